@@ -1,0 +1,1 @@
+//! The run loop, its configuration, the outbox and MQTT.

@@ -1,0 +1,1 @@
+//! Batch drift, OOD and audit, with their reports.

@@ -1,0 +1,69 @@
+//! The file around a baseline: magic number, version, checksum, then postcard.
+
+use crc::{CRC_32_ISO_HDLC, Crc};
+
+use super::Baseline;
+
+/// The first four bytes of a baseline file.
+pub const MAGIC: [u8; 4] = *b"LWBL";
+/// The format that this build writes, and the newest that it reads.
+pub const VERSION: u16 = 1;
+/// No baseline file is longer.
+pub const MAX_BYTES: usize = 16 << 20;
+
+static CHECKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
+
+/// Why bytes are not a usable baseline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum BaselineError {
+    #[error("it is not a lenswatch baseline; record one with `lenswatch baseline`")]
+    NotABaseline,
+    #[error(
+        "it is in format v{found}, but this build reads up to v{VERSION}; \
+         upgrade lenswatch or record a new baseline"
+    )]
+    TooNew { found: u16 },
+    #[error("it is damaged or cut short; restore a copy or record a new baseline")]
+    Damaged,
+}
+
+impl<'a> Baseline<'a> {
+    /// Checks a file's bytes and reads them in place.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, BaselineError> {
+        let rest = bytes.strip_prefix(&MAGIC).ok_or(BaselineError::NotABaseline)?;
+        let (version, rest) = rest.split_first_chunk().ok_or(BaselineError::Damaged)?;
+        let found = u16::from_le_bytes(*version);
+        if found > VERSION {
+            return Err(BaselineError::TooNew { found });
+        }
+        let (checksum, body) = rest.split_first_chunk().ok_or(BaselineError::Damaged)?;
+        let id = u32::from_le_bytes(*checksum);
+        if found == 0 || bytes.len() > MAX_BYTES || id != CHECKSUM.checksum(body) {
+            return Err(BaselineError::Damaged);
+        }
+        match postcard::take_from_bytes::<Self>(body) {
+            Ok((baseline, [])) if baseline.is_consistent() => Ok(Self { id, ..baseline }),
+            _ => Err(BaselineError::Damaged),
+        }
+    }
+
+    /// The bytes of the file.
+    #[cfg(feature = "agent")]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let body = postcard::to_stdvec(self).expect("every part of a baseline has a known length");
+        let checksum = CHECKSUM.checksum(&body).to_le_bytes();
+        [&MAGIC[..], &VERSION.to_le_bytes(), &checksum, &body].concat()
+    }
+
+    /// Whether every table has the length that the others imply, so that no later read can fail.
+    fn is_consistent(&self) -> bool {
+        let model = self.model.as_ref();
+        model.is_none_or(|model| model.is_consistent())
+            && self.features.as_ref().is_none_or(|features| features.is_consistent())
+            && self.normals.iter().all(|normal| {
+                normal.camera.as_ref().is_none_or(|camera| camera.is_consistent())
+                    && normal.model.as_ref().is_none_or(|part| model.is_some_and(|m| part.fits(m)))
+            })
+    }
+}

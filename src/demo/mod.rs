@@ -1,0 +1,1 @@
+//! A rendered production line, watched from end to end.

@@ -1,0 +1,1 @@
+//! Turns a source and a model into observations.

@@ -1,0 +1,1 @@
+//! All devices on one live page, and their metrics.

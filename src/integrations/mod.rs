@@ -1,0 +1,1 @@
+//! Alerts in the conventions of other tools.

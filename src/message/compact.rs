@@ -1,0 +1,1 @@
+//! Payloads in postcard, for radio and satellite links.

@@ -1,0 +1,151 @@
+//! The JSON payloads and their topics.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::wording;
+use crate::baseline::Baseline;
+use crate::monitor::{Alert, Change, Event, Readings, Severity};
+
+/// The `v` of every payload.
+pub const PAYLOAD_VERSION: u8 = 1;
+
+/// A topic under `lenswatch/<device>/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Topic {
+    Events,
+    State,
+    Status,
+    Telemetry,
+}
+
+impl Topic {
+    /// The whole topic.
+    pub fn of(self, device: &str) -> String {
+        format!("lenswatch/{device}/{}", ["events", "state", "status", "telemetry"][self as usize])
+    }
+}
+
+/// Who sent an event, and when.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// The device's name.
+    pub device: String,
+    /// With `seq`, it identifies the event and only ever grows.
+    pub boot: u64,
+    /// Counts the events of one boot.
+    pub seq: u64,
+    /// RFC 3339 in UTC, or null while the clock is plainly unset.
+    pub time: Option<String>,
+}
+
+/// A raised or cleared event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct EventMessage {
+    pub v: u8,
+    pub event: Change,
+    pub alert: Alert,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    pub frame: u64,
+    /// Only on a raised event.
+    #[serde(flatten)]
+    pub account: wording::Account,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+impl EventMessage {
+    /// Puts an event into words. `baseline` supplies the names of classes.
+    pub fn new(event: &Event, baseline: &Baseline, stamp: Stamp) -> Self {
+        let raised = event.change == Change::Raised;
+        Self {
+            v: PAYLOAD_VERSION,
+            event: event.change,
+            alert: event.alert,
+            severity: raised.then_some(event.severity),
+            frame: event.frame,
+            account: if raised { wording::account(event, baseline) } else { Default::default() },
+            stamp,
+        }
+    }
+}
+
+/// What the agent is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Mode {
+    Learning,
+    Watching,
+    Paused,
+}
+
+/// How far learning has come, in observed time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Learning {
+    pub seconds: u64,
+    pub of_seconds: u64,
+}
+
+/// The retained state of a device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct StateMessage {
+    pub v: u8,
+    pub mode: Mode,
+    /// Each open incident's raised event.
+    pub active: Vec<EventMessage>,
+    /// The baseline's id, in eight hex digits.
+    pub baseline: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub learning: Option<Learning>,
+    /// What hinders the agent itself, such as a full disk.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
+    /// Of the latest event that this state takes in, so that a late event cannot undo it.
+    pub boot: u64,
+    pub seq: u64,
+}
+
+/// Flat numbers by name. A figure that does not apply is left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Telemetry(pub BTreeMap<String, f64>);
+
+impl Telemetry {
+    /// The monitor's figures. The agent adds its own with [`Telemetry::set`]: `frames`, `fps`,
+    /// `dropped_frames`, `outbox_depth`, `shed_events`, `shed_telemetry`, `mode`, `active_alerts`.
+    pub fn new(readings: &Readings) -> Self {
+        let mut telemetry = Self::default();
+        telemetry.set("v", PAYLOAD_VERSION);
+        for (alert, score) in Alert::ALL.into_iter().zip(readings.scores) {
+            telemetry.set(&format!("score_{alert}"), score);
+        }
+        let accuracy = readings.model.accuracy;
+        let figures = [
+            ("wasserstein_distance", readings.wasserstein),
+            ("mmd_score", readings.mmd),
+            ("entropy", readings.model.entropy),
+            ("confidence", readings.model.confidence),
+            ("estimated_accuracy", accuracy.map(|estimate| estimate.value)),
+            ("estimated_accuracy_low", accuracy.map(|estimate| estimate.low)),
+            ("estimated_accuracy_high", accuracy.map(|estimate| estimate.high)),
+        ];
+        for (name, value) in figures {
+            telemetry.set(name, value.unwrap_or(f32::NAN));
+        }
+        telemetry
+    }
+
+    /// Rounds to four decimals, as links are metered. A value that is not finite is left out.
+    pub fn set(&mut self, name: &str, value: impl Into<f64>) {
+        let value = (value.into() * 1e4).round() / 1e4;
+        if value.is_finite() {
+            self.0.insert(name.to_owned(), value);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The user's ONNX model, run through tract.

@@ -1,0 +1,46 @@
+//! What a model said about one frame.
+
+use serde::{Deserialize, Serialize};
+
+/// A model's outputs for one frame, borrowed from whoever ran it.
+#[derive(Clone, Copy, Debug)]
+pub enum Outputs<'a> {
+    /// From a classifier.
+    Classes(Classes<'a>),
+    /// From an object detector. An empty list is an observation too.
+    Detections(&'a [Detection]),
+}
+
+/// A classifier's outputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Classes<'a> {
+    /// One value a class, or a single one for a sigmoid.
+    pub scores: &'a [f32],
+    /// What the scores are said to be.
+    pub scale: Scale,
+    /// The input of the model's last linear layer.
+    pub embedding: Option<&'a [f32]>,
+    /// The variance of each logit, from a model trained with a VBLL head.
+    pub variances: Option<&'a [f32]>,
+}
+
+/// Whether scores come before or after the softmax.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Scale {
+    Logits,
+    Probabilities,
+}
+
+/// One object that a detector found.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Detection {
+    /// The index of its class.
+    pub class: u32,
+    /// The detector's confidence, from 0 to 1.
+    pub score: f32,
+    /// Left, top, width and height, in any one unit.
+    #[serde(rename = "box", default)]
+    pub bounds: [f32; 4],
+}

@@ -1,0 +1,1 @@
+//! Injects faults into healthy footage, to show what a baseline can see.

@@ -1,0 +1,1 @@
+//! Frames and model outputs from files, pipes, cameras and apps.

@@ -1,0 +1,3 @@
+//! Statistics that the monitor, calibration and batch analysis share.
+
+pub mod two_sample;
