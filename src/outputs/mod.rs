@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The most classes that a model may have.
+pub const MAX_CLASSES: usize = 4096;
+/// The widest embedding.
+pub const MAX_EMBEDDING: usize = 4096;
+
 /// A model's outputs for one frame, borrowed from whoever ran it.
 #[derive(Clone, Copy, Debug)]
 pub enum Outputs<'a> {

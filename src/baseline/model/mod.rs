@@ -1,6 +1,10 @@
 //! The model's part of a baseline.
 
+mod preprocessing;
+
 use serde::{Deserialize, Serialize};
+
+pub use preprocessing::{Channels, Head, Preprocessing, Resize, TensorName};
 
 /// What all normals share about the model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -12,10 +16,6 @@ pub struct ModelTables<'a> {
     /// The names of the classes, one a line, or empty.
     pub class_names: &'a str,
 }
-
-/// How a frame becomes a model's input.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Preprocessing {}
 
 /// How the model behaves in one normal.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,0 +1,109 @@
+//! What the user says about a model.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::baseline::model::{Channels, Head, Resize};
+use crate::outputs::MAX_CLASSES;
+
+/// The longest list of class names, in bytes.
+const MAX_NAMES_BYTES: u64 = 1 << 20;
+
+/// A model and its preprocessing. What is left out comes from the baseline, then the defaults.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Model")]
+pub struct ModelOptions {
+    /// Run this ONNX classifier or detector on each frame
+    #[arg(long, value_name = "FILE.onnx")]
+    pub model: Option<PathBuf>,
+    /// Subtracted from each channel, on a scale of 0 to 1 [default: 0,0,0]
+    #[arg(long, value_name = "R,G,B", value_parser = per_channel, allow_hyphen_values = true)]
+    pub mean: Option<[f32; 3]>,
+    /// Then divides each channel; 0.003921569 feeds 0 to 255 [default: 1,1,1]
+    #[arg(long, value_name = "R,G,B", value_parser = per_channel)]
+    pub std: Option<[f32; 3]>,
+    /// The order in which the model takes its channels [default: rgb]
+    #[arg(long, value_name = "ORDER", ignore_case = true)]
+    pub channels: Option<Channels>,
+    /// The model's input size, where its file leaves that open
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    pub input_size: Option<[u32; 2]>,
+    /// How a frame is fitted to the model's input [default: stretch]
+    #[arg(long, value_name = "HOW", ignore_case = true)]
+    pub resize: Option<Resize>,
+    /// The tensor to take as the embedding, or `none` [default: the last linear layer's input]
+    #[arg(long, value_name = "NAME")]
+    pub embedding_node: Option<String>,
+    /// What the model's output holds [default: told from the graph]
+    #[arg(long, value_name = "LAYOUT", ignore_case = true)]
+    pub head: Option<Head>,
+    /// Drop a detector's boxes under this score [default: 0.25, or 0.65 for a grid]
+    #[arg(long, value_name = "SCORE")]
+    pub min_score: Option<f32>,
+    /// A text file with the name of each class, one a line, in the model's order
+    #[arg(long, value_name = "FILE")]
+    pub class_names: Option<PathBuf>,
+}
+
+impl ModelOptions {
+    /// These options, with `fallback`'s for those left out.
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            model: self.model.or(fallback.model),
+            mean: self.mean.or(fallback.mean),
+            std: self.std.or(fallback.std),
+            channels: self.channels.or(fallback.channels),
+            input_size: self.input_size.or(fallback.input_size),
+            resize: self.resize.or(fallback.resize),
+            embedding_node: self.embedding_node.or(fallback.embedding_node),
+            head: self.head.or(fallback.head),
+            min_score: self.min_score.or(fallback.min_score),
+            class_names: self.class_names.or(fallback.class_names),
+        }
+    }
+
+    /// The names in `--class-names`, or none. They also serve outputs that come from elsewhere.
+    pub fn read_class_names(&self) -> Result<Vec<String>> {
+        let Some(path) = &self.class_names else { return Ok(Vec::new()) };
+        read_names(path).with_context(|| format!("cannot read class names from {}", path.display()))
+    }
+}
+
+fn read_names(path: &Path) -> Result<Vec<String>> {
+    let mut text = String::new();
+    let file = std::fs::File::open(path)?;
+    encoding_rs_io::DecodeReaderBytes::new(file)
+        .take(MAX_NAMES_BYTES + 1)
+        .read_to_string(&mut text)?;
+    let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim);
+    let names: Vec<_> = lines.filter(|name| !name.is_empty()).map(str::to_owned).collect();
+    ensure!(
+        text.len() as u64 <= MAX_NAMES_BYTES && names.len() <= MAX_CLASSES,
+        "it is past the limit of {MAX_CLASSES} names and 1 MiB"
+    );
+    ensure!(!names.is_empty(), "it is empty; write one name a line");
+    Ok(names)
+}
+
+fn per_channel(text: &str) -> Result<[f32; 3], &'static str> {
+    let parts = text.trim_matches(['[', ']', '(', ')']).split([',', ' ']);
+    let numbers: Result<Vec<f32>, _> =
+        parts.filter(|part| !part.is_empty()).map(str::parse).collect();
+    match numbers.as_deref() {
+        Ok(&[all]) => Ok([all; 3]),
+        Ok(&[red, green, blue]) => Ok([red, green, blue]),
+        _ => Err("give one number or three, such as 0.485,0.456,0.406"),
+    }
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+    match (width.trim().parse(), height.trim().parse()) {
+        (Ok(width), Ok(height)) => Ok([width, height]),
+        _ => Err("give the width and height in pixels, such as 224x224"),
+    }
+}
