@@ -1,6 +1,9 @@
 //! The user's ONNX model, run through tract.
 
+#[cfg(not(feature = "model"))]
 mod absent;
+#[cfg(feature = "model")]
+mod onnx;
 mod options;
 
 use std::path::Path;
@@ -11,7 +14,10 @@ use crc::{CRC_32_ISO_HDLC, Crc, Table};
 use crate::baseline::model::Preprocessing;
 use crate::frame::Frame;
 use crate::outputs::Outputs;
+#[cfg(not(feature = "model"))]
 use absent::Network;
+#[cfg(feature = "model")]
+use onnx::Network;
 pub use options::ModelOptions;
 
 /// Protocol buffers, and so ONNX files, end at 2 GiB.

@@ -66,6 +66,47 @@ impl ModelOptions {
         }
     }
 
+    /// The preprocessing for a model whose input has this size.
+    #[cfg(feature = "model")]
+    pub(super) fn preprocessing(
+        &self,
+        size: [u32; 2],
+        stored: Option<&crate::baseline::model::Preprocessing>,
+    ) -> Result<crate::baseline::model::Preprocessing> {
+        let [width, height] = size;
+        ensure!(
+            self.input_size.is_none_or(|asked| asked == size),
+            "its input is fixed at {width}x{height}; leave out --input-size"
+        );
+        let mean = self.mean.or(stored.map(|stored| stored.mean)).unwrap_or([0.0; 3]);
+        ensure!(
+            mean.iter().all(|mean| mean.abs() <= 1.0),
+            "--mean is {mean:?}, but it is on a scale of 0 to 1; divide it and --std by 255"
+        );
+        let std = self.std.or(stored.map(|stored| stored.std)).unwrap_or([1.0; 3]);
+        ensure!(
+            std.iter().all(|std| (1e-6..=2.0).contains(std)),
+            "--std is {std:?}, but it must be above 0 and on a scale of 0 to 1"
+        );
+        let head = self.head.or(stored.and_then(|stored| stored.head));
+        let usual_score = if head == Some(Head::Grid) { 0.65 } else { 0.25 };
+        let min_score = self.min_score.or(stored.map(|stored| stored.min_score));
+        let min_score = min_score.unwrap_or(usual_score);
+        ensure!((0.0..=1.0).contains(&min_score), "--min-score is {min_score}, outside 0 to 1");
+        let embedding = self.embedding_node.as_deref().map(TryInto::try_into).transpose();
+        let embedding = embedding.ok().context("--embedding-node is longer than 128 bytes")?;
+        Ok(crate::baseline::model::Preprocessing {
+            mean,
+            std,
+            channels: self.channels.or(stored.map(|stored| stored.channels)).unwrap_or_default(),
+            size,
+            resize: self.resize.or(stored.map(|stored| stored.resize)).unwrap_or_default(),
+            embedding: embedding.or_else(|| stored?.embedding.clone()),
+            head,
+            min_score,
+        })
+    }
+
     /// The names in `--class-names`, or none. They also serve outputs that come from elsewhere.
     pub fn read_class_names(&self) -> Result<Vec<String>> {
         let Some(path) = &self.class_names else { return Ok(Vec::new()) };

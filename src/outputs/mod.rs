@@ -49,3 +49,14 @@ pub struct Detection {
     #[serde(rename = "box", default)]
     pub bounds: [f32; 4],
 }
+
+/// The classes that so many scores stand for: a single sigmoid tells two apart.
+pub fn class_count(scores: usize) -> usize {
+    if scores == 1 { 2 } else { scores }
+}
+
+/// Whether scores could have come out of a softmax or a single sigmoid, allowing for rounding.
+pub fn looks_like_probabilities(scores: &[f32]) -> bool {
+    scores.iter().all(|score| (0.0..=1.0).contains(score))
+        && (scores.len() == 1 || (scores.iter().sum::<f32>() - 1.0).abs() < 0.02)
+}
