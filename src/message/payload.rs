@@ -1,8 +1,9 @@
 //! The JSON payloads and their topics.
 
 use std::collections::BTreeMap;
+use std::time::UNIX_EPOCH;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::wording;
 use crate::baseline::Baseline;
@@ -22,9 +23,23 @@ pub enum Topic {
 }
 
 impl Topic {
+    /// Every topic.
+    pub const ALL: [Self; 4] = [Self::Events, Self::State, Self::Status, Self::Telemetry];
+
+    /// Its last level.
+    pub fn name(self) -> &'static str {
+        ["events", "state", "status", "telemetry"][self as usize]
+    }
+
     /// The whole topic.
     pub fn of(self, device: &str) -> String {
-        format!("lenswatch/{device}/{}", ["events", "state", "status", "telemetry"][self as usize])
+        format!("lenswatch/{device}/{}", self.name())
+    }
+
+    /// The device and the kind of a whole topic.
+    pub fn parse(topic: &str) -> Option<(&str, Self)> {
+        let (device, name) = topic.strip_prefix("lenswatch/")?.split_once('/')?;
+        Some((device, Self::ALL.into_iter().find(|topic| topic.name() == name)?))
     }
 }
 
@@ -39,6 +54,14 @@ pub struct Stamp {
     pub seq: u64,
     /// RFC 3339 in UTC, or null while the clock is plainly unset.
     pub time: Option<String>,
+}
+
+impl Stamp {
+    /// The time in Unix seconds, if it has one.
+    pub fn unix_seconds(&self) -> Option<u64> {
+        let time = humantime::parse_rfc3339(self.time.as_ref()?).ok()?;
+        Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs())
+    }
 }
 
 /// A raised or cleared event.
@@ -84,6 +107,13 @@ pub enum Mode {
     Paused,
 }
 
+impl Mode {
+    /// The name in payloads.
+    pub fn name(self) -> &'static str {
+        ["learning", "watching", "paused"][self as usize]
+    }
+}
+
 /// How far learning has come, in observed time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -113,7 +143,7 @@ pub struct StateMessage {
 }
 
 /// Flat numbers by name. A figure that does not apply is left out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Telemetry(pub BTreeMap<String, f64>);
 
 impl Telemetry {
@@ -123,7 +153,7 @@ impl Telemetry {
         let mut telemetry = Self::default();
         telemetry.set("v", PAYLOAD_VERSION);
         for (alert, score) in Alert::ALL.into_iter().zip(readings.scores) {
-            telemetry.set(&format!("score_{alert}"), score);
+            telemetry.set(&Self::score_name(alert), score);
         }
         let accuracy = readings.model.accuracy;
         let figures = [
@@ -141,11 +171,29 @@ impl Telemetry {
         telemetry
     }
 
+    /// The name of an alert's score.
+    pub fn score_name(alert: Alert) -> String {
+        format!("score_{alert}")
+    }
+
     /// Rounds to four decimals, as links are metered. A value that is not finite is left out.
     pub fn set(&mut self, name: &str, value: impl Into<f64>) {
         let value = (value.into() * 1e4).round() / 1e4;
         if value.is_finite() {
             self.0.insert(name.to_owned(), value);
         }
+    }
+}
+
+/// Whole numbers are written without `.0`, so that `v` and the counters read as integers.
+impl Serialize for Telemetry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, &value)| {
+            let whole = value as i64;
+            (
+                name,
+                if whole as f64 == value { whole.into() } else { serde_json::Value::from(value) },
+            )
+        }))
     }
 }
