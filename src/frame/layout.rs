@@ -25,6 +25,8 @@ pub enum FrameError {
     UnknownFormat,
     #[error("a format with several planes cannot be taken row by row; pass the whole frame")]
     Planar,
+    #[error("the rows given are not whole rows that add up to the frame's height")]
+    Rows,
     #[error("a region is X,Y,WIDTH,HEIGHT in percent of the picture, such as 0,0,40,8")]
     Region,
 }
@@ -92,16 +94,18 @@ impl Layout {
 
     /// Bytes in a whole frame.
     pub fn byte_len(&self) -> usize {
-        let chroma = self.chroma_plane();
-        self.stride * self.height as usize + chroma.count * chroma.stride * chroma.rows
+        let last = self.channels().map(|channel| channel.plane.start + channel.plane.len);
+        last.into_iter().fold(0, usize::max)
     }
 
-    pub(super) fn yuv_to_rgb(&self) -> YuvToRgb {
-        YuvToRgb::new(self.range, self.matrix)
+    /// `None` for RGB and grey.
+    pub(super) fn yuv_to_rgb(&self) -> Option<YuvToRgb> {
+        let is_yuv = !matches!(self.format.packing(), Packing::Direct { .. });
+        is_yuv.then(|| YuvToRgb::new(self.range, self.matrix))
     }
 
     /// Bytes in a row of the first plane, without padding.
-    pub(super) fn row_len(&self) -> usize {
+    fn row_len(&self) -> usize {
         let width = self.width as usize;
         match self.format.packing() {
             Packing::Direct { bytes, .. } => width * bytes,
@@ -110,22 +114,61 @@ impl Layout {
         }
     }
 
-    pub(super) fn chroma_plane(&self) -> ChromaPlane {
-        let height = self.height as usize;
-        let (count, stride, rows) = match self.format.packing() {
-            Packing::Direct { .. } | Packing::Packed { .. } => (0, 0, 0),
-            Packing::SemiPlanar { .. } => (1, self.stride.next_multiple_of(2), height.div_ceil(2)),
-            Packing::Planar { shift: [x, y] } => {
-                (2, self.stride.div_ceil(1 << x), height.div_ceil(1 << y))
-            }
+    /// Where R, G and B lie, or Y, U and V.
+    pub(super) fn channels(&self) -> [Channel; 3] {
+        let plane = |start, stride, down: usize| Plane {
+            start,
+            stride,
+            down,
+            len: stride * (self.height as usize).div_ceil(1 << down),
         };
-        ChromaPlane { count, stride, rows }
+        let channel = |plane, offset, step, across| Channel { plane, offset, step, across };
+        let first = plane(0, self.stride, 0);
+        match self.format.packing() {
+            Packing::Direct { bytes, offsets } => offsets.map(|at| channel(first, at, bytes, 0)),
+            Packing::Packed { offsets: [y, u, v] } => {
+                [channel(first, y, 2, 0), channel(first, u, 4, 1), channel(first, v, 4, 1)]
+            }
+            Packing::SemiPlanar { offsets: [u, v] } => {
+                let pairs = plane(first.len, self.stride.next_multiple_of(2), 1);
+                [channel(first, 0, 1, 0), channel(pairs, u, 2, 1), channel(pairs, v, 2, 1)]
+            }
+            Packing::Planar { shift: [across, down] } => {
+                let u = plane(first.len, self.stride.div_ceil(1 << across), down);
+                let v = Plane { start: u.start + u.len, ..u };
+                [channel(first, 0, 1, 0), channel(u, 0, 1, across), channel(v, 0, 1, across)]
+            }
+        }
     }
 }
 
-/// The planes that follow the first.
-pub(super) struct ChromaPlane {
-    pub count: usize,
+/// Rows of bytes within a frame. Row `y` of the picture is its row `y >> down`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Plane {
+    pub start: usize,
+    pub len: usize,
     pub stride: usize,
-    pub rows: usize,
+    pub down: usize,
+}
+
+/// One channel. Pixel `x` is at `offset + (x >> across) * step` in a row of its plane.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Channel {
+    pub plane: Plane,
+    pub offset: usize,
+    pub step: usize,
+    pub across: usize,
+}
+
+impl Channel {
+    /// The frame's bytes from the start of the row that holds the picture's row `y`.
+    #[inline]
+    pub fn row<'a>(&self, bytes: &'a [u8], y: usize) -> &'a [u8] {
+        &bytes[self.plane.start + (y >> self.plane.down) * self.plane.stride..]
+    }
+
+    #[inline]
+    pub fn at(&self, row: &[u8], x: usize) -> u8 {
+        row[self.offset + (x >> self.across) * self.step]
+    }
 }

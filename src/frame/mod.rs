@@ -3,13 +3,27 @@
 mod fingerprint;
 mod format;
 mod layout;
+mod luma;
+mod moments;
+mod probes;
 mod region;
 mod scanner;
+mod sums;
+#[cfg(test)]
+mod tests;
 mod view;
+mod yuv;
 
-pub use fingerprint::{FEATURES, Feature, Fingerprint};
+pub use fingerprint::{
+    COLUMNS, FEATURES, Feature, Fingerprint, IGNORED, ROWS, Sketch, TILE_SIDE, TILES, Texture,
+};
 pub use format::{Matrix, PixelFormat, Range};
 pub use layout::{FrameError, Layout, MAX_SIDE};
 pub use region::{MAX_REGIONS, Region};
 pub use scanner::Scanner;
 pub use view::{Frame, RgbRow};
+
+/// The widest vector instructions that this CPU has. Without `std`, those that the build assumes.
+pub(crate) fn simd_level() -> fearless_simd::Level {
+    fearless_simd::Level::try_detect().unwrap_or(fearless_simd::Level::baseline())
+}

@@ -1,0 +1,241 @@
+//! The sketch and the texture, from three lines of luma for each row of the sketch.
+
+use core::ops::Range;
+
+use fearless_simd::{Level, dispatch, i16x16, i32x8, prelude::*, u8x16, u8x32};
+
+use super::fingerprint::{COLUMNS, Fingerprint, IGNORED, ROWS, TILE_SIDE, Texture};
+use super::layout::Channel;
+use super::luma::{self, Line};
+use super::scanner::Strip;
+use super::sums::first_lanes;
+
+const TILES_ACROSS: usize = COLUMNS / TILE_SIDE;
+/// The most points of a line that go into a tile's texture, and into a point of the sketch.
+const TILE_WINDOW: usize = luma::MARGIN;
+const SKETCH_WINDOW: usize = 8;
+/// Pixels in a run from which grain is measured.
+const GRAIN_RUN: usize = 10;
+/// The channel that each probe of a tile measures grain in, and how often each has its turn.
+const GRAIN_CHANNELS: [usize; TILE_SIDE] = [0, 1, 0, 2];
+const GRAIN_TURNS: [f32; 3] = [2.0, 1.0, 1.0];
+
+/// The state of the probes while a frame goes by. It holds three short lines, never a frame.
+pub(super) struct Probes {
+    lines: [Line; 3],
+    /// The next probe to finish, and the next row that has not been read.
+    next: usize,
+    unread: usize,
+    /// Probes that have gone into each tile of the current row of tiles.
+    counts: [u8; TILES_ACROSS],
+    geometry: Geometry,
+}
+
+/// Where the probes of one frame size look.
+#[derive(Default)]
+struct Geometry {
+    halvings: usize,
+    /// Rows from the middle line of a probe to the other two.
+    reach: usize,
+    tiles: [Window; TILES_ACROSS],
+    points: [Window; COLUMNS],
+}
+
+/// Some neighbouring points of a line.
+#[derive(Clone, Copy, Default)]
+struct Window {
+    start: u16,
+    len: u16,
+}
+
+impl Window {
+    /// Up to `most` points in the middle of part `index` of `parts`.
+    fn new(points: usize, index: usize, parts: usize, most: usize) -> Self {
+        let (start, end) = (index * points / parts, (index + 1) * points / parts);
+        let len = (end - start).clamp(1, most);
+        Self { start: (start + (end - start).saturating_sub(len) / 2) as u16, len: len as u16 }
+    }
+
+    /// The pixels that it reads, with its two neighbours.
+    fn columns(self, halvings: usize) -> Range<usize> {
+        usize::from(self.start.saturating_sub(1)) << halvings
+            ..usize::from(self.start + self.len + 1) << halvings
+    }
+}
+
+impl Probes {
+    pub fn new() -> Self {
+        let lines = [[0; size_of::<Line>()]; 3];
+        Self { lines, next: 0, unread: 0, counts: [0; TILES_ACROSS], geometry: Geometry::default() }
+    }
+
+    pub fn resize(&mut self, width: usize, height: usize) {
+        let halvings = luma::halvings(width);
+        let points = width >> halvings;
+        self.geometry = Geometry {
+            halvings,
+            // Short enough that the lines of two probes never interleave.
+            reach: (1 << halvings).min(height / (3 * ROWS)).max(1).min((height - 1) / 2),
+            tiles: core::array::from_fn(|i| Window::new(points, i, TILES_ACROSS, TILE_WINDOW)),
+            points: core::array::from_fn(|i| Window::new(points, i, COLUMNS, SKETCH_WINDOW)),
+        };
+    }
+
+    pub fn restart(&mut self) {
+        (self.next, self.unread, self.counts) = (0, 0, [0; TILES_ACROSS]);
+    }
+
+    pub fn add(&mut self, level: Level, strip: &Strip, out: &mut Fingerprint) {
+        dispatch!(level, simd => self.add_inline(simd, strip, out));
+    }
+
+    #[inline(always)]
+    fn add_inline<S: Simd>(&mut self, simd: S, strip: &Strip, out: &mut Fingerprint) {
+        let Geometry { halvings, reach, .. } = self.geometry;
+        while self.next < ROWS {
+            let middle = (2 * self.next + 1) * strip.height / (2 * ROWS);
+            let middle = middle.clamp(reach, strip.height - 1 - reach);
+            let rows = [middle - reach, middle, middle + reach];
+            let slots = rows.map(|y| y / reach.max(1) % 3);
+            for (y, slot) in rows.into_iter().zip(slots) {
+                if y >= strip.rows.end {
+                    return;
+                }
+                if y >= self.unread {
+                    luma::read_line(strip, y, halvings, &mut self.lines[slot]);
+                    self.unread = y + 1;
+                }
+            }
+            self.measure(simd, strip, slots, rows[0]..rows[2] + 1, out);
+            self.next += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn measure<S: Simd>(
+        &mut self,
+        simd: S,
+        strip: &Strip,
+        slots: [usize; 3],
+        rows: Range<usize>,
+        out: &mut Fingerprint,
+    ) {
+        let lines = [&self.lines[slots[0]], &self.lines[slots[1]], &self.lines[slots[2]]];
+        let Geometry { halvings, tiles, points, .. } = &self.geometry;
+        let ignored = |window: &Window| strip.mask.touches(window.columns(*halvings), rows.clone());
+        let (gain, black) = strip.yuv.map_or((1.0, 0.0), |yuv| (yuv.weights[0][0], yuv.zero[0]));
+
+        let sketch = &mut out.sketch[self.next];
+        sketch_row(lines, points, gain, black, sketch);
+        if !strip.mask.is_empty() {
+            sketch
+                .iter_mut()
+                .zip(points)
+                .filter(|(_, at)| ignored(at))
+                .for_each(|(point, _)| *point = IGNORED);
+        }
+
+        let turn = self.next % TILE_SIDE;
+        let channel = &strip.channels[GRAIN_CHANNELS[turn]];
+        let grain_weight = grain_weight(strip, GRAIN_CHANNELS[turn]);
+        // A strip may hold only the probe's last row.
+        let row = strip.row(channel, rows.end - 1);
+        let textures = &mut out.tiles[self.next / TILE_SIDE];
+        for ((texture, window), count) in textures.iter_mut().zip(tiles).zip(&mut self.counts) {
+            if !ignored(window) {
+                let scale = gain * gain / f32::from(window.len);
+                let [slope, bend] = differences(simd, lines, *window);
+                for axis in 0..2 {
+                    texture.slope[axis] += slope[axis] as f32 * scale;
+                    texture.bend[axis] += bend[axis] as f32 * scale;
+                }
+                let start = usize::from(window.start) << halvings;
+                let columns = start..start + (usize::from(window.len) << halvings);
+                texture.grain += grain(channel, row, columns) * grain_weight;
+                *count += 1;
+            }
+            if turn == TILE_SIDE - 1 {
+                let share = 1.0 / f32::from(core::mem::take(count).max(1));
+                let [slope, bend] =
+                    [texture.slope, texture.bend].map(|sums| sums.map(|sum| sum * share));
+                *texture = Texture { slope, bend, grain: texture.grain * share };
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn sketch_row(
+    lines: [&Line; 3],
+    points: &[Window; COLUMNS],
+    gain: f32,
+    black: f32,
+    out: &mut [u8; COLUMNS],
+) {
+    const EVEN_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
+    let mut blend: Line = [0; size_of::<Line>()];
+    for (index, blend) in blend.iter_mut().enumerate() {
+        let mean = |a: u8, b: u8| (u16::from(a) + u16::from(b)).div_ceil(2) as u8;
+        *blend = mean(mean(lines[0][index], lines[2][index]), lines[1][index]);
+    }
+    let mut words = [0u64; COLUMNS];
+    for (word, window) in words.iter_mut().zip(points) {
+        let bytes = blend[usize::from(window.start) + 1..].first_chunk();
+        *word = u64::from_le_bytes(bytes.copied().unwrap_or_default());
+    }
+    for ((point, word), window) in out.iter_mut().zip(words).zip(points) {
+        // Sums the window's bytes within one register.
+        let word = word << (u32::from(64u16.wrapping_sub(window.len.wrapping_mul(8))) % 64);
+        let pairs = (word & EVEN_BYTES).wrapping_add(word >> 8 & EVEN_BYTES);
+        let fours = (pairs as u32).wrapping_add((pairs >> 32) as u32);
+        let sum = (fours as u16).wrapping_add((fours >> 16) as u16);
+        let level = (f32::from(sum) / f32::from(window.len) - black) * gain;
+        // Adding 2²³ leaves the nearest whole number in the low bits, and vectorizes where `as` does not.
+        *point = (level.clamp(1.0, 255.0) + 8_388_608.0).to_bits() as u8;
+    }
+}
+
+/// The sums of squared slopes and of squared bends in a window, each across and down.
+#[inline(always)]
+fn differences<S: Simd>(simd: S, lines: [&Line; 3], window: Window) -> [[i32; 2]; 2] {
+    let (start, len) = (usize::from(window.start), usize::from(window.len));
+    let mut sums = [i32x8::splat(simd, 0); 4];
+    for done in (0..len).step_by(16) {
+        let load = |line: &Line, shift: usize| -> i16x16<S> {
+            let (low, high) = u8x16::from_slice(simd, &line[start + done + shift..][..16]).widen();
+            low.combine(high).bitcast()
+        };
+        let (left, right, twice) = (load(lines[1], 0), load(lines[1], 2), load(lines[1], 1) << 1);
+        let (up, down) = (load(lines[0], 1), load(lines[2], 1));
+        let keep: i16x16<S> = first_lanes::<S, u8x32<S>>(simd, 2 * (len - done)).bitcast();
+        let steps = [left - right, up - down, left + right - twice, up + down - twice];
+        for (sum, step) in sums.iter_mut().zip(steps) {
+            *sum += (step & keep).pairwise_dot_product(step);
+        }
+    }
+    [[sums[0].reduce_sum(), sums[1].reduce_sum()], [sums[2].reduce_sum(), sums[3].reduce_sum()]]
+}
+
+/// The mean squared bend along a short run of one channel's own samples.
+#[inline(always)]
+fn grain(channel: &Channel, row: &[u8], columns: Range<usize>) -> f32 {
+    let samples = columns.len() >> channel.across;
+    if samples < GRAIN_RUN {
+        return 0.0;
+    }
+    let first = (columns.start >> channel.across) + (samples - GRAIN_RUN) / 2;
+    let bytes = &row[channel.offset + first * channel.step..];
+    let run: [i32; GRAIN_RUN] = core::array::from_fn(|index| bytes[index * channel.step].into());
+    let sum: i32 = run.windows(3).map(|three| (three[0] + three[2] - 2 * three[1]).pow(2)).sum();
+    sum as f32 * (1.0 / (GRAIN_RUN - 2) as f32)
+}
+
+/// Weighs a channel's turn so that the mean over a tile's probes is the mean over R, G and B.
+#[inline(always)]
+fn grain_weight(strip: &Strip, channel: usize) -> f32 {
+    let in_rgb = match strip.yuv {
+        Some(yuv) => yuv.weights.iter().map(|row| row[channel] * row[channel]).sum(),
+        None => 1.0,
+    };
+    in_rgb / 3.0 * TILE_SIDE as f32 / GRAIN_TURNS[channel]
+}
