@@ -48,7 +48,8 @@ pub mod agent;
 pub mod fleet;
 
 #[cfg(feature = "demo")]
-mod demo;
+#[doc(hidden)]
+pub mod demo;
 
 #[cfg(feature = "agent")]
 #[doc(hidden)]
