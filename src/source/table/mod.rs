@@ -1,0 +1,146 @@
+//! Tables of numbers, from NumPy arrays and from CSV as people save it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use ndarray::{Array2, Axis};
+
+use super::npy::Array;
+
+/// The most columns that a table may have.
+const MAX_COLUMNS: usize = 65_536;
+
+/// A whole table. A missing value is NaN.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// The name of each column, if the file has a header.
+    pub names: Option<Vec<String>>,
+    /// One row a sample.
+    pub values: Array2<f64>,
+}
+
+impl Table {
+    /// Reads a `.npy`, `.csv` or `.tsv` file. Index columns and columns of text are left out.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut rows = Rows::open(path)?;
+        let (mut values, mut count) = (Vec::new(), 0);
+        while let Some(row) = rows.next_row()? {
+            values.extend_from_slice(row);
+            count += 1;
+        }
+        values.shrink_to_fit();
+        let values = Array2::from_shape_vec((count, rows.width), values)?;
+        Ok(Self { names: rows.names, values })
+    }
+
+    /// This table with the columns of `reference`: by name where both have names, else by place.
+    pub fn aligned_to(self, reference: &Self) -> Result<Self> {
+        let (Some(names), Some(wanted)) = (&self.names, &reference.names) else {
+            let (ours, theirs) = (self.values.ncols(), reference.values.ncols());
+            ensure!(ours == theirs, "the query has {ours} columns, but the reference has {theirs}");
+            return Ok(self);
+        };
+        let order = match_names(names, wanted).map_err(|missing| {
+            anyhow::anyhow!(
+                "the query has no column of numbers named `{missing}`, as the reference has"
+            )
+        })?;
+        if order.iter().copied().eq(0..names.len()) {
+            return Ok(self);
+        }
+        let values = self.values.select(Axis(1), &order).as_standard_layout().into_owned();
+        Ok(Self { names: Some(wanted.clone()), values })
+    }
+}
+
+/// What is left of a name when letter case and the spelling of spaces do not count.
+pub(crate) fn name_key(name: &str) -> String {
+    let words = name.split(|c: char| c.is_whitespace() || c == '_').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// Where in `names` each of `wanted` is, or the first that is missing. Equal names pair up in order.
+pub(crate) fn match_names<'a>(
+    names: &[String],
+    wanted: &'a [String],
+) -> Result<Vec<usize>, &'a str> {
+    let by = |key: fn(&str) -> String| {
+        let mut places = HashMap::<String, Vec<usize>>::new();
+        for (place, name) in names.iter().enumerate().rev() {
+            places.entry(key(name)).or_default().push(place);
+        }
+        let mut take = |name| places.get_mut(&key(name)).and_then(Vec::pop).ok_or(name);
+        wanted.iter().map(|name| take(name)).collect::<Result<_, _>>()
+    };
+    by(str::to_owned).or_else(|_| by(name_key))
+}
+
+/// A table that is read one row at a time, in bounded memory.
+pub struct Rows {
+    path: PathBuf,
+    reader: Reader,
+    names: Option<Vec<String>>,
+    width: usize,
+    row: Vec<f64>,
+}
+
+enum Reader {
+    Npy { array: Array, bytes: Vec<u8> },
+}
+
+impl Rows {
+    /// Opens what [`Table::read`] reads.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::try_open(path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn try_open(path: &Path) -> Result<Self> {
+        let array = Array::open(path)?;
+        if array.holds_frames() {
+            bail!("its shape is {:?}, but a table is N×D; save array.reshape(N, -1)", array.shape);
+        }
+        ensure!(array.shape[0] > 0, "it has no rows");
+        let width = usize::try_from(array.width()).unwrap_or(usize::MAX);
+        let (reader, names) = (Reader::Npy { array, bytes: Vec::new() }, None);
+        ensure!(
+            (1..=MAX_COLUMNS).contains(&width),
+            "it has {width} columns; the limit is 1 to {MAX_COLUMNS}"
+        );
+        Ok(Self { path: path.to_owned(), reader, names, width, row: Vec::new() })
+    }
+
+    /// The file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The name of each column, if the file has a header.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    /// Numbers in a row.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// How many rows there are in all, if the file says.
+    pub fn length(&self) -> Option<u64> {
+        match &self.reader {
+            Reader::Npy { array, .. } => Some(array.shape[0]),
+        }
+    }
+
+    /// The next row, or `None` at the end.
+    pub fn next_row(&mut self) -> Result<Option<&[f64]>> {
+        self.row.clear();
+        let found = match &mut self.reader {
+            Reader::Npy { array, bytes } => {
+                array.read_item(bytes).inspect(|_| array.decode(bytes, &mut self.row))
+            }
+        };
+        let found = found.with_context(|| format!("cannot read {}", self.path.display()))?;
+        Ok(found.then_some(&self.row))
+    }
+}
