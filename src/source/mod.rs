@@ -5,6 +5,7 @@ mod kind;
 mod npy;
 mod raw;
 mod sample;
+pub mod sidecar;
 mod table;
 
 use anyhow::Result;
