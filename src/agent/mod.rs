@@ -1,1 +1,42 @@
 //! The run loop, its configuration, the outbox and MQTT.
+//!
+//! The watching thread owns the [`Agent`] and never waits for a disk or a network. It posts events
+//! to the courier, which writes the outbox; the link empties that into the broker; the worker
+//! calibrates and saves; and the control socket's requests reach it through an inbox.
+
+mod actions;
+mod clock;
+pub mod config;
+pub mod control;
+mod courier;
+mod device;
+pub mod doctor;
+mod evidence;
+mod folder;
+mod incidents;
+mod learning;
+mod lesson;
+mod mqtt;
+mod outbox;
+mod pause;
+mod recent;
+mod reload;
+mod run;
+mod sample;
+mod service;
+mod shelf;
+mod silence;
+mod state;
+mod tray;
+mod usage;
+mod watch;
+mod worker;
+
+pub use config::{Config, Invocation};
+pub use courier::Listener;
+pub use mqtt::{Backoff, MqttOptions};
+pub use outbox::format as outbox_format;
+pub use run::run;
+use state::Command;
+pub use state::{Agent, Summary};
+pub use watch::Watch;

@@ -1,0 +1,93 @@
+//! A bounded local folder with the frame that raised each incident.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use image::ExtendedColorType;
+use image::codecs::jpeg::JpegEncoder;
+
+use crate::calibrate::write_atomically;
+use crate::frame::{Frame, Layout};
+use crate::message::EventMessage;
+use crate::monitor::Change;
+
+const JPEG_QUALITY: u8 = 90;
+/// Frames that may wait to be written. A slow disk costs evidence, never memory.
+const MOST_WAITING: usize = 8;
+const PREFIX: &str = "lenswatch-";
+
+/// A copy of a frame, on its way to the courier.
+pub(super) struct Picture {
+    layout: Layout,
+    bytes: Vec<u8>,
+    _ticket: Arc<()>,
+}
+
+/// Copies frames, and counts the copies that are still about.
+#[derive(Default)]
+pub(super) struct Copier(Arc<()>);
+
+impl Copier {
+    pub fn copy(&self, frame: &Frame) -> Option<Picture> {
+        let picture = || Picture {
+            layout: frame.layout(),
+            bytes: frame.bytes().into(),
+            _ticket: self.0.clone(),
+        };
+        (Arc::strong_count(&self.0) <= MOST_WAITING).then(picture)
+    }
+}
+
+pub(super) struct Evidence {
+    folder: PathBuf,
+    most: usize,
+}
+
+impl Evidence {
+    pub fn new(folder: PathBuf, most: usize) -> Self {
+        Self { folder, most }
+    }
+
+    /// Saves the picture under the name of each raised event, and deletes the oldest.
+    pub fn keep(&self, events: &[EventMessage], picture: &Picture) -> Result<()> {
+        let save = || -> Result<()> {
+            super::folder::create(&self.folder)?;
+            let jpeg = encode(picture)?;
+            for event in events.iter().filter(|event| event.event == Change::Raised) {
+                let name =
+                    format!("{PREFIX}{}-{}-{}.jpg", event.stamp.boot, event.stamp.seq, event.alert);
+                write_atomically(&self.folder.join(name), &jpeg)?;
+            }
+            self.prune()
+        };
+        save().with_context(|| format!("cannot keep evidence in {}", self.folder.display()))
+    }
+
+    fn prune(&self) -> Result<()> {
+        let entries = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
+        let mut ours: Vec<_> = entries.filter_map(|path| Some((age(&path)?, path))).collect();
+        ours.sort();
+        let excess = ours.len().saturating_sub(self.most);
+        Ok(ours[..excess].iter().try_for_each(|(_, path)| fs::remove_file(path))?)
+    }
+}
+
+/// A key that sorts our own files oldest first, or `None` for any other file. The time of writing
+/// only parts runs that have no state folder, and so no boot number.
+fn age(path: &Path) -> Option<(u64, Option<std::time::SystemTime>, u64)> {
+    let name = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.strip_suffix(".jpg")?;
+    let mut numbers = name.split('-').map(|number| number.parse().ok());
+    let (boot, seq) = (numbers.next()??, numbers.next()??);
+    let written = path.metadata().and_then(|file| file.modified()).ok();
+    Some((boot, written.filter(|_| boot == 0), seq))
+}
+
+fn encode(Picture { layout, bytes, .. }: &Picture) -> Result<Vec<u8>> {
+    let pixels = Frame::new(*layout, bytes)?.to_rgb();
+    let mut jpeg = Vec::new();
+    let mut encoder = JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY);
+    encoder.encode(&pixels, layout.width(), layout.height(), ExtendedColorType::Rgb8)?;
+    Ok(jpeg)
+}

@@ -1,0 +1,107 @@
+//! The agent as a program: a feed, signals and systemd.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tracing::info;
+
+use super::config::{Config, Invocation};
+use super::service::{self, Service};
+use super::state::Input;
+use super::{Agent, Listener, Summary, Watch, learning};
+use crate::calibrate::StoredBaseline;
+use crate::feed::{Feed, Step};
+use crate::frame::Region;
+
+/// Why one monitor's work ended.
+#[derive(PartialEq)]
+enum Ending {
+    Stale,
+    Done,
+}
+
+/// Watches until the source ends, a signal comes or `stop` is set. SIGHUP loads `invocation` again.
+pub fn run(
+    config: Config,
+    invocation: &Invocation,
+    listener: Listener,
+    stop: Arc<AtomicBool>,
+) -> Result<Summary> {
+    let mut service = Service::start(stop)?;
+    let mut agent = Agent::start(config, listener)?;
+    let outcome = follow_feed(&mut agent, &mut service, invocation);
+    service::stopping();
+    let summary = agent.finish();
+    outcome.map(|()| summary)
+}
+
+pub(super) fn open_feed(
+    config: &Config,
+    ignore: &[Region],
+    baseline: Option<&StoredBaseline>,
+) -> Result<Feed> {
+    Feed::open(
+        config.source.as_slice(),
+        &config.feed,
+        ignore,
+        baseline.map(StoredBaseline::view).as_ref(),
+    )
+}
+
+fn follow_feed(agent: &mut Agent, service: &mut Service, invocation: &Invocation) -> Result<()> {
+    let config = &agent.config;
+    let mut feed = open_feed(config, &agent.ignored(), agent.shelf.current().map(Arc::as_ref))?;
+    let is_app = config.source.as_deref().is_some_and(|source| source.starts_with("unix:"));
+    agent.input = Input {
+        is_live: feed.is_live(),
+        has_outputs: feed.has_outputs() || is_app,
+        interval: config.feed.fps.map(|fps| Duration::from_secs_f64(1.0 / fps)),
+        model: feed.model_recipe(),
+    };
+    if let Some(folder) = &config.state_dir {
+        info!("{} keeps its state in {}", agent.device, folder.display());
+    }
+    service::ready();
+    agent.silence.restart(Instant::now());
+    while agent.watch(|watch| follow(watch, &mut feed, service, invocation))? == Ending::Stale {
+        feed.set_ignore(&agent.ignored());
+    }
+    Ok(())
+}
+
+fn follow(
+    watch: &mut Watch,
+    feed: &mut Feed,
+    service: &mut Service,
+    invocation: &Invocation,
+) -> Result<Ending> {
+    while !service.should_stop() {
+        if watch.is_stale() {
+            return Ok(Ending::Stale);
+        }
+        match feed.next()? {
+            Step::Item(item) => {
+                if let Some(lesson) = &watch.agent.lesson {
+                    learning::check_goal(lesson.goal, item.observation.time.is_some())?;
+                }
+                watch.observe(&item.observation, item.frame.as_ref());
+            }
+            Step::Idle => watch.idle(),
+            Step::End => break,
+        }
+        let agent = &mut *watch.agent;
+        agent.meter.dropped = feed.dropped() + feed.skipped();
+        // An app names its classes only once it has connected.
+        if agent.lesson.is_some() && agent.input.model.class_names != feed.class_names() {
+            agent.input.model = feed.model_recipe();
+        }
+        if !agent.is_changing && service.should_reload() {
+            agent.reload(invocation);
+        }
+        service.still_alive();
+    }
+    watch.send_telemetry(Instant::now());
+    Ok(Ending::Done)
+}
