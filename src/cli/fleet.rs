@@ -1,12 +1,20 @@
 //! `lenswatch fleet`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::Outcome;
+use crate::agent::MqttOptions;
+use crate::fleet::{self, FleetOptions};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    options: FleetOptions,
+    #[command(flatten)]
+    mqtt: MqttOptions,
+}
 
-pub fn run(_args: Args) -> Result<Outcome> {
-    bail!("not built yet")
+pub fn run(args: Args) -> Result<Outcome> {
+    fleet::serve(args.mqtt, args.options, |address| println!("The fleet is at http://{address}/"))?;
+    Ok(Outcome::Clean)
 }
