@@ -3,9 +3,13 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 
+use super::features::{FeatureKind, Features};
+use super::pictures::Pictures;
 use crate::baseline::Baseline;
+use crate::calibrate::model::ModelRecipe;
+use crate::calibrate::{Calibrated, Recipe, Recorder};
 use crate::frame::Fingerprint;
 use crate::monitor::Observation;
 use crate::outputs::{Classes, Detection, Outputs, Scale};
@@ -17,6 +21,25 @@ pub enum Reference<'a> {
     Batch(&'a Batch),
     /// A baseline's summary of them.
     Baseline(&'a Baseline<'a>),
+}
+
+impl Reference<'_> {
+    /// How many samples it holds or was made from.
+    pub(super) fn len(self) -> u64 {
+        match self {
+            Self::Batch(batch) => batch.len as u64,
+            Self::Baseline(baseline) => baseline.origin.frames,
+        }
+    }
+
+    /// What went wrong in reading it and a query.
+    pub(super) fn warnings(self, query: &Batch) -> Vec<String> {
+        let own = match self {
+            Self::Batch(batch) => &batch.warnings[..],
+            Self::Baseline(_) => &[],
+        };
+        [own, &query.warnings].concat()
+    }
 }
 
 /// Samples in their order: frames or a table, a model's outputs, or both.
@@ -32,27 +55,12 @@ pub struct Batch {
     pub(super) labels: Vec<u32>,
     pub(super) model_id: Option<String>,
     /// What the model's classes are called and how its input was prepared.
-    pub(super) recipe: crate::calibrate::model::ModelRecipe,
-}
-
-/// A matrix with a row for each sample, and its columns' names.
-#[derive(Clone, Debug)]
-pub struct Features {
-    pub(super) kind: FeatureKind,
-    pub(super) names: Vec<String>,
-    pub(super) values: Array2<f32>,
-}
-
-/// What the columns of a matrix are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FeatureKind {
-    /// The 54 colour moments of each frame
-    Fingerprints,
-    /// The input of the model's last layer
-    Embeddings,
-    /// The columns of a table
-    Table,
+    pub(super) recipe: ModelRecipe,
+    /// The file of each sample, up to the last that is a file.
+    pub(super) names: Vec<Option<String>>,
+    pub(super) pictures: Pictures,
+    /// What went wrong in reading it, as sentences.
+    pub(super) warnings: Vec<String>,
 }
 
 /// Where in a batch's `values` or `detections` one sample's outputs lie.
@@ -63,8 +71,26 @@ enum StoredOutputs {
 }
 
 impl Batch {
+    /// A table with a row for each sample. NaN and infinities count as missing. Two tables are
+    /// matched by their columns' `names`, or by position if either has none.
+    pub fn from_table(values: Array2<f32>, names: Option<Vec<String>>) -> Result<Self> {
+        let (len, columns) = values.dim();
+        let named = names.as_ref().map_or(columns, Vec::len);
+        ensure!(named == columns, "the table has {columns} columns but {named} names");
+        let values = if values.is_standard_layout() {
+            values
+        } else {
+            values.as_standard_layout().into_owned()
+        };
+        let table = Some(Features { kind: FeatureKind::Table, names, values });
+        Ok(Self { len, table, outputs: vec![None; len], ..Self::default() })
+    }
+
     /// Adds the next sample.
     pub fn push(&mut self, seen: &Observation, label: Option<u32>) -> Result<()> {
+        let framed = if seen.fingerprint.is_some() { self.len } else { 0 };
+        ensure!(self.fingerprints.len() == framed, "give a frame for every sample, or for none");
+        ensure!(self.table.is_none(), "a table takes no further samples");
         let expected = if label.is_some() { self.len } else { 0 };
         ensure!(self.labels.len() == expected, "give a label for every sample, or for none");
         self.labels.extend(label);
@@ -86,6 +112,40 @@ impl Batch {
     /// Whether it holds no sample.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// Fits a baseline to these samples. The batch supplies what it knows of its model.
+    pub fn calibrate(&self, recipe: &Recipe) -> Result<Calibrated> {
+        ensure!(
+            self.table.is_none() || self.has_outputs(),
+            "a baseline holds no table; compare with the table itself, as the reference"
+        );
+        let mut recorder = Recorder::default();
+        for row in 0..self.len {
+            recorder.push(&self.observation(row), self.labels.get(row).copied())?;
+        }
+        let model = ModelRecipe { d3m: recipe.model.d3m.clone(), ..self.recipe.clone() };
+        recorder.calibrate(&Recipe { model, ..recipe.clone() })
+    }
+
+    /// The name of a sample's file, if it has one of its own.
+    pub(super) fn name(&self, row: usize) -> Option<&str> {
+        self.names.get(row)?.as_deref()
+    }
+
+    /// Some of the samples, without their names.
+    pub(super) fn select(&self, rows: &[usize]) -> Result<Self> {
+        let pictures = self.pictures.select(rows);
+        let mut part = Self { recipe: self.recipe.clone(), pictures, ..Self::default() };
+        for &row in rows {
+            part.push(&self.observation(row), self.labels.get(row).copied())?;
+        }
+        part.table = self.table.as_ref().map(|table| Features {
+            kind: table.kind,
+            names: table.names.clone(),
+            values: table.values.select(Axis(0), rows),
+        });
+        Ok(part)
     }
 
     /// What the model said of one sample.

@@ -1,13 +1,56 @@
 //! Batch analysis: has a batch shifted, which samples are strange, and which images are broken.
-#![allow(dead_code)]
+//!
+//! ```
+//! use lenswatch::analysis::{Batch, DriftOptions, Reference, drift};
+//! use ndarray::Array2;
+//!
+//! let mut rng = fastrand::Rng::with_seed(1);
+//! let mut table = |rows, shift| Array2::from_shape_fn((rows, 4), |_| rng.f32() + shift);
+//! let reference = Batch::from_table(table(500, 0.0), None)?;
+//! let query = Batch::from_table(table(100, 0.3), None)?;
+//!
+//! let result = drift(Reference::Batch(&reference), &query, &DriftOptions::default())?;
+//! assert!(result.is_drifted, "{}", result.reading);
+//! # anyhow::Ok(())
+//! ```
+//!
+//! `examples/detect.rs` fits a baseline to a folder of images, saves it, loads it and detects.
 
+mod autoencoder;
 mod batch;
-mod dependence;
+mod cuts;
 mod drift;
+mod features;
 mod model;
-mod numeric;
+mod neighbours;
+mod ood;
+mod pair;
+mod pictures;
+mod points;
+mod read;
+mod timing;
+mod trees;
 mod univariate;
+mod words;
 
-pub use batch::{Batch, FeatureKind, Features, Reference};
-pub use drift::{DriftOptions, Test};
+pub use autoencoder::{Architecture, AutoencoderOptions, Fusion};
+pub use batch::{Batch, Reference};
+pub use drift::{
+    ChunkResult, ChunkRule, Drift, DriftOptions, FeatureResult, Shift, Test, TestResult, drift,
+};
+pub use features::FeatureKind;
+pub use neighbours::{KnnOptions, Metric};
+pub use ood::{Method, Ood, OodOptions, SampleResult, ood};
+pub use read::ReadOptions;
+pub use trees::TreeOptions;
 pub use univariate::{Correction, Univariate};
+use words::{count, figure, printable, word};
+
+/// How strange each sample is.
+struct Scores {
+    /// Of samples of the reference, each scored as a new one would be.
+    reference: Vec<f32>,
+    /// How many independent samples those are worth.
+    effective: f64,
+    query: Vec<f32>,
+}

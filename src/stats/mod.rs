@@ -1,3 +1,9 @@
 //! Statistics that the monitor, calibration and batch analysis share.
 
+#[cfg(feature = "agent")]
+#[doc(hidden)]
+pub mod dependence;
+#[cfg(feature = "agent")]
+#[doc(hidden)]
+pub mod numeric;
 pub mod two_sample;

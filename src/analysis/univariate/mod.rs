@@ -5,8 +5,8 @@ mod ranks;
 
 use serde::Serialize;
 
-use super::dependence::Dependence;
-use super::numeric::{quantile, sorted, variance};
+use crate::stats::dependence::Dependence;
+use crate::stats::numeric::{quantile, sorted, spaced, variance};
 use crate::stats::two_sample::wasserstein;
 pub(super) use ranks::Ranks;
 
@@ -86,6 +86,13 @@ impl Marginal {
         tamed.extend(series.iter().filter(|v| v.is_finite()).map(|value| value.clamp(low, high)));
         let spread = variance(&sorted).min(1.08 * variance(&tamed)).sqrt();
         Self { sorted, spread, dependence: Dependence::of(&tamed) }
+    }
+
+    /// The same distribution in at most `most` values.
+    pub fn thinned(&self, most: usize) -> Self {
+        let sorted =
+            spaced(self.sorted.len(), most).into_iter().map(|at| self.sorted[at]).collect();
+        Self { sorted, ..*self }
     }
 
     /// How many independent rows the reference is worth, and a query of `rows` like it.

@@ -6,7 +6,7 @@ use statrs::function::harmonic::harmonic;
 
 use super::quadratic::BridgeSum;
 use super::{Comparison, Univariate};
-use crate::analysis::numeric::{normal_score, normal_tail};
+use crate::stats::numeric::{normal_score, normal_tail};
 
 /// Two samples merged in rising order.
 pub(in crate::analysis) struct Ranks {

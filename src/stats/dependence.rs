@@ -12,7 +12,7 @@ const MIN_BLOCKS: usize = 8;
 /// Doubling a run multiplies the variance of its mean, relative to independent rows, by one plus
 /// the correlation of its halves. Measuring that at each scale finds fast and slow changes alike.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Dependence {
+pub struct Dependence {
     /// That relative variance, for runs of 1, 2, 4, … rows.
     inflation: [f32; LEVELS],
     /// How many rows pass in the time of one that was measured.
@@ -56,6 +56,18 @@ impl Dependence {
             return Self::NONE;
         }
         let at = |level| median(all.iter().map(|one| one.inflation[level]));
+        Self { inflation: std::array::from_fn(at), slowdown: 1.0 }
+    }
+
+    /// The dependence of a sum of series, from each one's and its variance.
+    pub fn blend(all: &[Self], variances: &[f64]) -> Self {
+        let total: f64 = variances.iter().sum();
+        let at = |level: usize| {
+            let parts = all.iter().zip(variances);
+            let sum: f64 =
+                parts.map(|(one, weight)| f64::from(one.inflation[level]) * weight).sum();
+            ((sum / total) as f32).max(1.0)
+        };
         Self { inflation: std::array::from_fn(at), slowdown: 1.0 }
     }
 
@@ -105,7 +117,7 @@ fn block_correlations(series: &[f32]) -> Vec<(f32, f32)> {
 
 /// How fast a series moves, to tell whether another was sampled more often.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pace {
+pub struct Pace {
     variance: f64,
     step: f64,
 }

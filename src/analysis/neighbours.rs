@@ -1,0 +1,175 @@
+//! Each sample's mean distance to its nearest neighbours in the reference.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::features::rows;
+use super::pair::{Pair, Side};
+use super::points::{Points, runs};
+use super::{FeatureKind, Scores};
+use crate::stats::numeric::{spaced, vectorized};
+
+/// So many of the reference's own scores fix any percentile well enough.
+const MAX_OWN_SCORES: usize = 4096;
+const TILE: [usize; 2] = [128, 1024];
+
+/// How the distance between two samples is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Metric {
+    /// The straight line between them
+    Euclidean,
+    /// One less the cosine of the angle between them
+    Cosine,
+}
+
+/// Settings of the nearest-neighbour score.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Nearest neighbours")]
+pub struct KnnOptions {
+    /// How many neighbours a sample's score averages over
+    #[arg(short, long, default_value_t = Self::default().k)]
+    pub k: usize,
+    /// [default: euclidean, but cosine for `ood` on embeddings and tables]
+    #[arg(long, value_enum)]
+    pub metric: Option<Metric>,
+}
+
+impl Default for KnnOptions {
+    fn default() -> Self {
+        Self { k: 10, metric: None }
+    }
+}
+
+impl KnnOptions {
+    pub(super) fn validate(&self) -> Result<()> {
+        ensure!(self.k > 0, "--k is 0; give 1 or more");
+        Ok(())
+    }
+
+    /// The angle between two pictures' moments is blind to a change of brightness.
+    pub(super) fn outlier_metric(&self, kind: FeatureKind) -> Metric {
+        let of_pictures = matches!(kind, FeatureKind::Fingerprints | FeatureKind::Pixels);
+        self.metric.unwrap_or(if of_pictures { Metric::Euclidean } else { Metric::Cosine })
+    }
+}
+
+/// Scores the query, and the reference against itself.
+pub(super) fn scores(pair: &Pair, k: usize, metric: Metric) -> Scores {
+    let len = pair.len(Side::Reference);
+    // A frame's neighbours in time are nearly copies of it, which no new frame has.
+    let gap = (2 * pair.timing.reach()).min((len - 2) / 4);
+    let search = Search::new(pair, k.min(len - 2 * gap - 1), metric);
+    let own = spaced(len, MAX_OWN_SCORES);
+    let nearby = |row: usize| row.saturating_sub(gap)..row + gap + 1;
+    let all: Vec<usize> = (0..pair.len(Side::Query)).collect();
+    let (reference, query) = rayon::join(
+        || search.scores(Side::Reference, &own, nearby),
+        || search.scores(Side::Query, &all, |_| 0..0),
+    );
+    Scores { effective: pair.timing.effective().min(own.len() as f64), reference, query }
+}
+
+struct Search<'a> {
+    pair: &'a Pair<'a>,
+    k: usize,
+    metric: Metric,
+    /// The reference, in tiles.
+    index: Vec<(Range<usize>, Points)>,
+}
+
+impl<'a> Search<'a> {
+    fn new(pair: &'a Pair, k: usize, metric: Metric) -> Self {
+        let tile = |run: Range<usize>| (run.clone(), place(pair, metric, Side::Reference, run));
+        let index = runs(pair.len(Side::Reference), TILE[1]).into_par_iter().map(tile).collect();
+        Self { pair, k, metric, index }
+    }
+
+    /// `barred` gives the reference's rows that are no neighbours of a row.
+    fn scores(
+        &self,
+        side: Side,
+        indices: &[usize],
+        barred: impl Fn(usize) -> Range<usize> + Sync,
+    ) -> Vec<f32> {
+        let of_block = |block: &[usize]| {
+            let points = place(self.pair, self.metric, side, block.iter().copied());
+            let mut nearest = vec![Vec::new(); block.len()];
+            for (run, others) in &self.index {
+                let mut tile = points.tile(0..block.len(), others, 0..run.len(), |squared| squared);
+                for (at, &row) in block.iter().enumerate() {
+                    let barred = barred(row);
+                    for other in barred.start.max(run.start)..barred.end.min(run.end) {
+                        tile[[at, other - run.start]] = f32::INFINITY;
+                    }
+                }
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (row, nearest) in rows(tile.view()).zip(&mut nearest) {
+                            keep_smallest(nearest, row, self.k);
+                        }
+                    },
+                );
+            }
+            nearest.iter().map(|squares| self.mean_distance(squares)).collect::<Vec<_>>()
+        };
+        indices.par_chunks(TILE[0]).flat_map_iter(of_block).collect()
+    }
+
+    fn mean_distance(&self, squares: &[f32]) -> f32 {
+        let distance = |squared: &f32| match self.metric {
+            Metric::Euclidean => squared.sqrt(),
+            Metric::Cosine => squared / 2.0,
+        };
+        squares.iter().map(distance).sum::<f32>() / squares.len().max(1) as f32
+    }
+}
+
+/// Rows as points. On the unit sphere, half the squared distance is the cosine distance.
+fn place(
+    pair: &Pair,
+    metric: Metric,
+    side: Side,
+    indices: impl IntoIterator<Item = usize>,
+) -> Points {
+    let mut values = pair.centered(side, indices);
+    if metric == Metric::Cosine {
+        let center = ndarray::aview1(&pair.center);
+        let middle = &center / center.dot(&center).sqrt().max(1e-15);
+        for mut row in values.rows_mut() {
+            row += &center;
+            let shrink = row.dot(&row).sqrt().max(1e-15).recip();
+            row.zip_mut_with(&middle, |value, middle| *value = *value * shrink - middle);
+        }
+    }
+    Points::new(values)
+}
+
+/// Merges `values` into `smallest`, which stays sorted and at most `k` long.
+#[inline(always)]
+fn keep_smallest(smallest: &mut Vec<f32>, values: &[f32], k: usize) {
+    const LANES: usize = 32;
+    let (blocks, rest) = values.as_chunks::<LANES>();
+    let mut least = [f32::MAX; LANES];
+    for block in blocks {
+        least =
+            std::array::from_fn(
+                |lane| if block[lane] < least[lane] { block[lane] } else { least[lane] },
+            );
+    }
+    // The lanes' minima are k values at least, so nothing above the k-th of them is needed.
+    let mut order = least.map(f32::to_bits);
+    let bound = match smallest.get(k - 1) {
+        Some(&kept) => kept,
+        None if k <= LANES => f32::from_bits(*order.select_nth_unstable(k - 1).1),
+        None => f32::MAX,
+    };
+    for lane in (0..LANES).filter(|&lane| least[lane] <= bound) {
+        smallest.extend(blocks.iter().map(|block| block[lane]).filter(|&value| value <= bound));
+    }
+    smallest.extend(rest.iter().filter(|&&value| value <= bound));
+    smallest.sort_unstable_by_key(|value| value.to_bits());
+    smallest.truncate(k);
+}

@@ -1,0 +1,26 @@
+//! Numbers and names as a person reads them.
+
+/// A choice as the command line spells it.
+pub(super) fn word(choice: impl clap::ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+/// "1 sample", "2 samples".
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A number to three significant digits.
+pub(super) fn figure(value: impl Into<f64>) -> String {
+    let value = value.into();
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        size @ 1e-3..1e6 => format!("{value:.*}", (2.0 - size.log10().floor()) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+/// A user's text without the control characters that a terminal would obey.
+pub(super) fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
