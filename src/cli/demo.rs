@@ -1,18 +1,29 @@
 //! `lenswatch demo`.
 
 use std::io::{self, IsTerminal, Write};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Outcome;
-use crate::demo::{Condition, Line};
+use crate::demo::{self, Condition, Line};
+use crate::fleet;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Another seed puts other parts on the belt
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Print one JSON object a line
+    #[arg(long, conflicts_with_all = ["fleet", "render"])]
+    json: bool,
+    /// Instead, serve the fleet's page for a few dozen simulated devices, until Ctrl-C
+    #[arg(long, conflicts_with_all = ["seed", "render"])]
+    fleet: bool,
+    /// Where to serve that page
+    #[arg(long, value_name = "ADDRESS", default_value = fleet::DEFAULT_LISTEN, requires = "fleet")]
+    listen: SocketAddr,
     /// Only write the camera's frames to stdout, for other commands to read with `--raw 160x120:rgb24`
     #[arg(long, value_name = "CONDITION", help_heading = "Footage")]
     render: Option<Condition>,
@@ -33,7 +44,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     match args.render {
         Some(condition) => render(&args, condition)?,
-        None => bail!("not built yet"),
+        None if args.fleet => fleet::demonstrate(demo::start_broker()?, args.listen, |address| {
+            println!("The simulated fleet is at http://{address}/ until Ctrl-C.");
+        })?,
+        None => demo::play(args.seed, |report| super::print(args.json, report))?,
     }
     Ok(Outcome::Clean)
 }

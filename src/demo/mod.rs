@@ -2,6 +2,10 @@
 
 mod broker;
 mod line;
+mod report;
+mod story;
+mod subscriber;
 
 pub use broker::start_broker;
 pub(crate) use line::{Condition, Line};
+pub(crate) use story::play;

@@ -12,10 +12,11 @@ use crate::frame::{Frame, Layout, PixelFormat};
 use camera::Camera;
 pub use camera::Condition;
 use machine::Machine;
+pub use part::CLASSES;
 use part::Part;
 
-pub const WIDTH: usize = 160;
-pub const HEIGHT: usize = 120;
+const WIDTH: usize = 160;
+const HEIGHT: usize = 120;
 
 /// Pixels from one part to the next, which is how far the belt moves between two pictures.
 const PITCH: usize = 56;
