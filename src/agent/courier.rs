@@ -74,7 +74,8 @@ pub(super) struct Post(SyncSender<Note>);
 
 impl Post {
     pub fn send(&self, note: Note) {
-        self.0.send(note).ok();
+        // To watch on without it would be to lose every alert in silence.
+        self.0.send(note).expect("the courier has stopped");
     }
 
     /// Keeps `subject` among the state's problems for as long as it fails.

@@ -46,14 +46,10 @@ pub(super) fn claim(path: &Path) -> Result<Option<File>> {
     )
 }
 
-/// Deletes the temporary files that a power cut has left, which `tempfile` names `.tmpXXXXXX`.
+/// Deletes the temporary files that a power cut has left.
 fn sweep(path: &Path) {
     for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-        if entry
-            .file_name()
-            .to_str()
-            .is_some_and(|name| name.len() == 10 && name.starts_with(".tmp"))
-        {
+        if entry.file_name().to_str().is_some_and(|name| name.starts_with(".lenswatch-")) {
             fs::remove_file(entry.path()).ok();
         }
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tracing::info;
+use tracing::{info, warn};
 
 use super::config::{Config, Invocation};
 use super::service::{self, Service};
@@ -63,12 +63,29 @@ fn follow_feed(agent: &mut Agent, service: &mut Service, invocation: &Invocation
     if let Some(folder) = &config.state_dir {
         info!("{} keeps its state in {}", agent.device, folder.display());
     }
+    warn_of_unused(agent, feed.has_outputs());
     service::ready();
     agent.silence.restart(Instant::now());
     while agent.watch(|watch| follow(watch, &mut feed, service, invocation))? == Ending::Stale {
         feed.set_ignore(&agent.ignored());
     }
     Ok(())
+}
+
+/// Says where the user may believe that more is watched, or left out, than is.
+fn warn_of_unused(agent: &Agent, is_given_outputs: bool) {
+    let Some(baseline) = agent.shelf.current().filter(|_| agent.lesson.is_none()) else { return };
+    let baseline = baseline.view();
+    if baseline.model.is_some() && !agent.input.has_outputs {
+        warn!("the model is not watched, since it is not given; add --model or its outputs");
+    }
+    if baseline.model.is_none() && is_given_outputs {
+        warn!("the model is not watched, since the baseline was recorded without it");
+    }
+    let asked = agent.config.regions().unwrap_or_default();
+    if asked.iter().any(|region| !baseline.origin.ignore.contains(region)) {
+        warn!("--ignore takes effect only in a new baseline; record one with it, or relearn");
+    }
 }
 
 fn follow(

@@ -19,10 +19,11 @@ pub(super) fn config(options: &MqttOptions) -> Result<ClientConfig> {
         !roots.is_empty(),
         "there is no certificate authority to trust; install ca-certificates, or give --mqtt-ca"
     );
-    let builder =
-        ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots);
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small")]
+    let provider = rustls::crypto::ring::default_provider();
+    let builder = ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots);
     match (&options.cert, &options.key) {
         (None, None) => Ok(builder.with_no_client_auth()),
         (Some(cert), Some(key)) => {
