@@ -1,6 +1,13 @@
 //! What a model said about one frame.
 
+pub(crate) mod embedding;
+mod logits;
+mod signature;
+
 use serde::{Deserialize, Serialize};
+
+pub use logits::{Logits, Uncertainty};
+pub use signature::{Mismatch, Signature};
 
 /// The most classes that a model may have.
 pub const MAX_CLASSES: usize = 4096;

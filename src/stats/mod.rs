@@ -6,4 +6,8 @@ pub mod dependence;
 #[cfg(feature = "agent")]
 #[doc(hidden)]
 pub mod numeric;
+pub mod poisson_binomial;
+pub(crate) mod running;
+pub mod shares;
+pub mod table;
 pub mod two_sample;

@@ -1,11 +1,24 @@
 //! Tests on a model's outputs.
 
+mod d3m;
+mod entropy;
+mod labels;
+mod scored;
+mod yardstick;
+
 use std::ops::Range;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
 use super::drift::Evidence;
 use super::{Batch, DriftOptions, Reference, Test};
+use crate::baseline::Baseline;
+use crate::baseline::model::Estimate;
+use crate::calibrate::model::ModelRecipe;
+use crate::calibrate::{Recipe, Recorder, StoredBaseline};
+use crate::monitor::Observation;
+use scored::Scored;
 
 /// What the model's outputs say of each span of the query.
 #[derive(Default)]
@@ -14,6 +27,8 @@ pub(super) struct ModelFindings {
     pub evidence: Vec<Vec<Evidence>>,
     /// For each span, or empty if the reference had no labels.
     pub estimated_accuracy: Vec<f64>,
+    /// For the whole query, with its interval.
+    pub accuracy_interval: Option<Estimate>,
     /// The accuracy on the reference, if it had labels.
     pub reference_accuracy: Option<f64>,
     /// Sentences for the user, such as a count of skipped outputs.
@@ -21,31 +36,136 @@ pub(super) struct ModelFindings {
 }
 
 /// The model's tests that run where the user names none.
-pub(super) fn default_tests(_reference: Reference, _query: &Batch) -> Vec<Test> {
-    Vec::new()
+pub(super) fn default_tests(reference: Reference, query: &Batch) -> Vec<Test> {
+    match (both_have_outputs(reference, query), labels::of_truth(reference, query)) {
+        (true, _) => vec![Test::D3m, Test::Labels],
+        (false, Some(_)) => vec![Test::Labels],
+        (false, None) => Vec::new(),
+    }
+}
+
+fn both_have_outputs(reference: Reference, query: &Batch) -> bool {
+    query.has_outputs()
+        && match reference {
+            Reference::Batch(batch) => batch.has_outputs(),
+            Reference::Baseline(baseline) => baseline.model.is_some(),
+        }
 }
 
 /// Runs `tests`, which may be none, on each span of rows. The first span is the whole query.
 pub(super) fn run(
     tests: &[Test],
-    _reference: Reference,
-    _query: &Batch,
-    _spans: &[Range<usize>],
-    _options: &DriftOptions,
+    reference: Reference,
+    query: &Batch,
+    spans: &[Range<usize>],
+    options: &DriftOptions,
 ) -> Result<ModelFindings> {
-    if !tests.is_empty() {
-        bail!("not built yet");
+    let (fitted, view);
+    let baseline = match reference {
+        _ if !both_have_outputs(reference, query) => None,
+        Reference::Baseline(baseline) => Some(baseline),
+        Reference::Batch(batch) => {
+            fitted = calibrate(batch, options)?;
+            view = fitted.view();
+            Some(&view)
+        }
+    };
+    let mut findings = ModelFindings::default();
+    let scored = match baseline.map(|baseline| Scored::new(baseline, query)).transpose() {
+        Err(error) if tests.is_empty() => {
+            findings.warnings.push(format!("Accuracy is not estimated: {error:#}."));
+            None
+        }
+        scored => scored?,
+    };
+    if let Some(scored) = &scored {
+        ensure!(
+            options.d3m.tau.is_none_or(|tau| tau == scored.tables.tau),
+            "the baseline was calibrated at --tau {}; record it again to change that",
+            scored.tables.tau
+        );
+        findings.warnings.extend(scored.warning());
+        estimate_accuracy(scored, spans, &mut findings);
     }
-    Ok(ModelFindings::default())
+    let truth = labels::of_truth(reference, query);
+    for &test in tests {
+        let scored = scored.as_ref().context(
+            "that test needs a model's outputs for both the query and the reference; \
+             add --model, --logits, --probabilities or --detections",
+        );
+        findings.evidence.push(match (test, &truth) {
+            (Test::Labels, Some(truth)) => each(spans, |rows| truth.test(rows, options)),
+            (Test::Labels, None) => labels::of_predictions(scored?, spans, options),
+            (Test::Entropy, _) => entropy::run(scored?, reference, spans, options),
+            (Test::D3mMax, _) => d3m::maximum(scored?, spans, options),
+            _ => d3m::mean_score(scored?, spans, options),
+        });
+    }
+    Ok(findings)
 }
 
-/// Each sample's distance from the embeddings that a baseline stores, and the given percentile
-/// (0 to 100) of that distance in the reference.
+/// A baseline of the reference's outputs alone, with one normal.
+fn calibrate(reference: &Batch, options: &DriftOptions) -> Result<StoredBaseline> {
+    let mut recorder = Recorder::default();
+    for row in 0..reference.len() {
+        let seen = Observation { fingerprint: None, ..reference.observation(row) };
+        recorder.push(&seen, reference.labels.get(row).copied())?;
+    }
+    let model = ModelRecipe { d3m: options.d3m.clone(), ..reference.recipe.clone() };
+    Ok(recorder.calibrate(&Recipe { model, ..Recipe::default() })?.baseline)
+}
+
+fn each(spans: &[Range<usize>], test: impl Fn(Range<usize>) -> Evidence + Sync) -> Vec<Evidence> {
+    spans.par_iter().map(|rows| test(rows.clone())).collect()
+}
+
+/// Of the findings against each normal, that of the one that fits best.
+fn mildest(all: impl Iterator<Item = Evidence>) -> Evidence {
+    let doubt = |one: &Evidence| one.p_value.unwrap_or(1.0) + f64::from(!one.is_material);
+    all.max_by(|a, b| doubt(a).total_cmp(&doubt(b))).unwrap_or_else(nothing_to_test)
+}
+
+fn nothing_to_test() -> Evidence {
+    let reading = "The model made no prediction that could be tested.".into();
+    Evidence { p_value: Some(1.0), reading, ..Evidence::default() }
+}
+
+fn estimate_accuracy(scored: &Scored, spans: &[Range<usize>], findings: &mut ModelFindings) {
+    let Some(accuracy) = scored.tables.accuracy else { return };
+    let estimate = |rows: &Range<usize>| {
+        let seeming = scored.frames(rows.clone()).filter_map(|frame| frame.reading.seems_right);
+        let (right, all) =
+            seeming.fold((0, 0), |(right, all), one| (right + usize::from(one), all + 1));
+        let worth = scored.effective(all, scored.usual_normal(rows.clone()).dependence);
+        accuracy.estimate(right as f32 / all as f32, worth as f32)
+    };
+    findings.estimated_accuracy = spans.iter().map(|rows| estimate(rows).value.into()).collect();
+    findings.accuracy_interval = spans.first().map(estimate);
+    findings.reference_accuracy = Some(accuracy.reference.into());
+}
+
+/// Each sample's cosine distance from the nearest prototype that a baseline stores, and the given
+/// percentile (0 to 100) of that distance in the reference. A prototype is already a mean of
+/// neighbours, so their number is not used.
 pub(super) fn embedding_distances(
-    _baseline: &crate::baseline::Baseline,
-    _query: &Batch,
+    baseline: &Baseline,
+    query: &Batch,
     _neighbours: usize,
-    _percentile: f64,
+    percentile: f64,
 ) -> Result<(Vec<f32>, f32)> {
-    bail!("not built yet")
+    ensure!(
+        baseline.model.as_ref().is_some_and(|tables| tables.folded_width() > 0),
+        "the baseline holds no embeddings; record it with --model or --embeddings"
+    );
+    let scored = Scored::new(baseline, query)?;
+    let normals = || scored.normals.iter().map(|&(normal, _)| normal);
+    let distances = scored.rows.iter().map(|frame| {
+        let nearest = frame.as_ref().map(|frame| normals().map(|one| one.distance(&frame.reading)));
+        nearest.and_then(|all| all.reduce(f32::min)).unwrap_or(f32::NAN)
+    });
+    let limits = normals().map(|normal| {
+        let stored = Vec::from_iter(normal.distributions.distances.values());
+        crate::stats::numeric::quantile(&stored, percentile / 100.0)
+    });
+    Ok((distances.collect(), limits.fold(0.0, f32::max)))
 }

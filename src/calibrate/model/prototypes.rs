@@ -1,0 +1,75 @@
+//! A few directions that stand for a normal's embeddings, by spherical k-means.
+
+use crate::baseline::model::Reading;
+use crate::outputs::embedding::{self, FOLDED_WIDTH};
+use crate::stats::numeric::spaced;
+
+/// Eight normals of this many fit in a small baseline. A model with many classes gets two a class.
+const USUAL_PROTOTYPES: usize = 44;
+const MOST_PROTOTYPES: usize = 256;
+/// k-means reads at most so many rows.
+const MOST_ROWS: usize = 4096;
+const ITERATIONS: usize = 4;
+const FOLDS: usize = 4;
+
+/// The prototypes, laid end to end, and each row's distance from prototypes fitted without it.
+/// Where neighbours repeat each other, `is_serial`, a whole quarter is held out at a time.
+pub(super) fn fit(readings: &[&Reading], is_serial: bool) -> (Vec<u8>, Vec<f32>) {
+    let mut distances = vec![0.0; readings.len()];
+    if readings.first().is_none_or(|first| first.direction.is_empty()) {
+        return (Vec::new(), distances);
+    }
+    let fold_of = |row: usize| if is_serial { row * FOLDS / readings.len() } else { row % FOLDS };
+    for fold in 0..FOLDS {
+        let (held, others): (Vec<_>, Vec<_>) =
+            (0..readings.len()).partition(|&row| fold_of(row) == fold);
+        let prototypes = k_means(&others.iter().map(|&row| readings[row]).collect::<Vec<_>>());
+        for row in held {
+            let nearest = embedding::nearest(&readings[row].direction, &prototypes);
+            distances[row] = nearest.map_or(0.0, |(_, distance)| distance);
+        }
+    }
+    (k_means(readings), distances)
+}
+
+fn k_means(readings: &[&Reading]) -> Vec<u8> {
+    let mut rows = readings.to_vec();
+    let class_of = |reading: &&Reading| reading.predictions().next().map(|(class, _)| class);
+    rows.sort_by_key(class_of);
+    let classes: Vec<_> = rows.chunk_by(|a, b| class_of(a) == class_of(b)).collect();
+    let count = (2 * classes.len()).clamp(USUAL_PROTOTYPES, MOST_PROTOTYPES);
+    let seeds = sample(&classes, count.min(rows.len().div_ceil(2)));
+    let mut prototypes: Vec<u8> = seeds.concat();
+    let rows = sample(&classes, MOST_ROWS);
+    for _ in 0..ITERATIONS {
+        let mut sums = vec![[0.0; FOLDED_WIDTH]; seeds.len()];
+        for row in &rows {
+            let Some((nearest, _)) = embedding::nearest(row, &prototypes) else { continue };
+            sums[nearest]
+                .iter_mut()
+                .zip(*row)
+                .for_each(|(sum, &code)| *sum += f32::from(code as i8));
+        }
+        let width = prototypes.len() / seeds.len().max(1);
+        for (prototype, sum) in prototypes.chunks_mut(width.max(1)).zip(&sums) {
+            if sum.iter().any(|&value| value != 0.0) {
+                prototype.copy_from_slice(&embedding::direction(&sum[..width]));
+            }
+        }
+    }
+    prototypes
+}
+
+/// Up to `count` directions. Each class's part goes with the root of its size, so rare ones get some.
+fn sample<'a>(classes: &[&[&'a Reading]], count: usize) -> Vec<&'a [u8]> {
+    let weight = |class: &[&Reading]| (class.len() as f64).sqrt();
+    let total: f64 = classes.iter().map(|class| weight(class)).sum();
+    let (mut directions, mut so_far) = (Vec::new(), 0.0);
+    for class in classes {
+        so_far += weight(class);
+        let due =
+            ((count as f64 * so_far / total).round() as usize).saturating_sub(directions.len());
+        directions.extend(spaced(class.len(), due).iter().map(|&at| &class[at].direction[..]));
+    }
+    directions
+}
