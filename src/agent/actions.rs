@@ -8,7 +8,7 @@ use tracing::info;
 use super::config::{self, Span};
 use super::control::Request;
 use super::learning::Cause;
-use super::lesson::{Lesson, Purpose};
+use super::learning::lesson::{Lesson, Purpose};
 use super::pause::Pause;
 use super::state::Answer;
 use super::{Agent, Command};

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use tracing::{info, warn};
 
 use super::config::{Config, Invocation};
-use super::courier::{Note, Outlets};
-use super::lesson::Purpose;
-use super::shelf::Shelf;
+use super::delivery::courier::{Note, Outlets};
+use super::learning::lesson::Purpose;
+use super::learning::shelf::Shelf;
 use super::{Agent, Command, learning, service};
 
 /// Each refusal on this subject is logged, since each answers a signal.

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::config::Config;
 use super::control::Status;
-use super::courier::Note;
+use super::delivery::courier::Note;
+use super::delivery::tray::Tray;
 use super::incidents::{can_judge, is_about_picture};
-use super::lesson::{Lesson, Purpose};
-use super::tray::Tray;
+use super::learning::lesson::{Lesson, Purpose};
 use super::{Agent, Command};
 use crate::baseline::Baseline;
 use crate::frame::Frame;

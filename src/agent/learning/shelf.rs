@@ -10,9 +10,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-use super::config::Config;
-use super::folder;
 use super::usage::Usage;
+use crate::agent::config::Config;
+use crate::agent::folder;
 use crate::calibrate::StoredBaseline;
 
 /// How many of the agent's own baselines are kept, the one in use included.
@@ -21,7 +21,7 @@ const HISTORY: &str = "history.json";
 const OWN_PREFIX: &str = "baseline-";
 
 #[derive(Clone, Default)]
-pub(super) struct Shelf {
+pub struct Shelf {
     folder: Option<PathBuf>,
     configured_path: Option<PathBuf>,
     configured: Option<Arc<StoredBaseline>>,
@@ -42,7 +42,7 @@ struct History {
 }
 
 /// A baseline's id, as payloads give it.
-pub(super) fn id(baseline: &StoredBaseline) -> String {
+pub fn id(baseline: &StoredBaseline) -> String {
     format!("{:08x}", baseline.view().id)
 }
 

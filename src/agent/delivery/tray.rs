@@ -11,13 +11,13 @@ use crate::message::{Learning, Mode, PAYLOAD_VERSION, StateMessage, Telemetry};
 
 /// The part of the state that the watching thread knows.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Activity {
+pub struct Activity {
     pub mode: Mode,
     pub baseline: Option<String>,
     pub learning: Option<Learning>,
 }
 
-pub(super) struct Tray {
+pub struct Tray {
     pub outbox: Outbox,
     pub activity: Activity,
     /// What hinders the agent, by subject.
@@ -28,7 +28,7 @@ pub(super) struct Tray {
     shed_telemetry: u32,
 }
 
-pub(super) struct SharedTray {
+pub struct SharedTray {
     tray: Mutex<Tray>,
     /// Wakes the link.
     pub changed: Notify,

@@ -1,20 +1,26 @@
 //! Learning on the device, and every other change of the baseline.
 
+pub mod lesson;
+pub mod recent;
+mod sample;
+pub mod shelf;
+mod usage;
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use tracing::{info, warn};
 
 use super::config::{Config, Span};
-use super::lesson::{self, Lesson, Purpose};
-use super::recent::Recent;
-use super::shelf::Shelf;
 use super::state::Answer;
-use super::usage::Usage;
 use super::{Agent, Command};
 use crate::calibrate::{Calibrated, Notes, Recipe, Recorder, StoredBaseline};
 use crate::frame::Region;
 use crate::monitor::{Alert, Observation};
+use lesson::{Lesson, Purpose};
+use recent::Recent;
+use shelf::Shelf;
+use usage::Usage;
 
 /// The state is published again at each of so many steps of progress.
 const PROGRESS_STEPS: f64 = 50.0;

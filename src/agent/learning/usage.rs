@@ -3,7 +3,7 @@
 use crate::baseline::{Baseline, MAX_NORMALS, Normal, NormalSet};
 
 #[derive(Clone, Debug)]
-pub(super) struct Usage {
+pub struct Usage {
     /// Every possible index, least recently used first.
     order: Vec<usize>,
     in_use: NormalSet,

@@ -19,7 +19,7 @@ const MOST_WAITING: usize = 8;
 const PREFIX: &str = "lenswatch-";
 
 /// A copy of a frame, on its way to the courier.
-pub(super) struct Picture {
+pub struct Picture {
     layout: Layout,
     bytes: Vec<u8>,
     _ticket: Arc<()>,
@@ -27,7 +27,7 @@ pub(super) struct Picture {
 
 /// Copies frames, and counts the copies that are still about.
 #[derive(Default)]
-pub(super) struct Copier(Arc<()>);
+pub struct Copier(Arc<()>);
 
 impl Copier {
     pub fn copy(&self, frame: &Frame) -> Option<Picture> {
@@ -40,7 +40,7 @@ impl Copier {
     }
 }
 
-pub(super) struct Evidence {
+pub struct Evidence {
     folder: PathBuf,
     most: usize,
 }
@@ -53,7 +53,7 @@ impl Evidence {
     /// Saves the picture under the name of each raised event, and deletes the oldest.
     pub fn keep(&self, events: &[EventMessage], picture: &Picture) -> Result<()> {
         let save = || -> Result<()> {
-            super::folder::create(&self.folder)?;
+            crate::agent::folder::create(&self.folder)?;
             let jpeg = encode(picture)?;
             for event in events.iter().filter(|event| event.event == Change::Raised) {
                 let name =

@@ -18,7 +18,7 @@ const MOST_BLOCKS: usize = 128;
 const LATELY_MILLIS: u64 = 600_000;
 
 #[derive(Default)]
-pub(super) struct Recent {
+pub struct Recent {
     /// Oldest first.
     blocks: Vec<Block>,
     most_blocks: usize,

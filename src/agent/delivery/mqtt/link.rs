@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use super::{Backoff, MqttOptions, session};
 use crate::agent::config::Config;
-use crate::agent::tray::SharedTray;
+use crate::agent::delivery::tray::SharedTray;
 use crate::integrations::Integrations;
 use crate::message::Encoding;
 
@@ -18,7 +18,7 @@ use crate::message::Encoding;
 const HURRIED_WAIT: Duration = Duration::from_millis(500);
 
 /// Where messages go, and in what form.
-pub(in crate::agent) struct Route {
+pub struct Route {
     pub(super) options: MqttOptions,
     pub(super) device: String,
     pub(super) encoding: Encoding,
@@ -49,7 +49,7 @@ impl Route {
 /// Holds the time that is left for delivery, once the link is to close.
 pub(super) type Closing = watch::Receiver<Option<Duration>>;
 
-pub(in crate::agent) struct Link {
+pub struct Link {
     closing: watch::Sender<Option<Duration>>,
     thread: JoinHandle<()>,
 }

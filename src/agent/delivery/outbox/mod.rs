@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use tracing::{info, warn};
 
-use super::clock;
+use crate::agent::clock;
 use crate::message::EventMessage;
 use crate::monitor::Change;
 use format::Record;
@@ -25,7 +25,7 @@ const LONGEST_EVENT: usize = 8 << 10;
 type Id = (u64, u64);
 
 #[derive(Default)]
-pub(super) struct Outbox {
+pub struct Outbox {
     journal: Option<Journal>,
     waiting: VecDeque<(Id, String)>,
     open: Vec<EventMessage>,

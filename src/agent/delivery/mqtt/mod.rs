@@ -13,7 +13,7 @@ use rumqttc::{ConnectReturnCode, ConnectionError, Event, Outgoing, StateError, T
 use tokio::runtime::{Builder, Runtime};
 
 pub use backoff::Backoff;
-pub(super) use link::{Link, Route};
+pub use link::{Link, Route};
 pub use options::MqttOptions;
 
 fn runtime() -> std::io::Result<Runtime> {
@@ -21,7 +21,7 @@ fn runtime() -> std::io::Result<Runtime> {
 }
 
 /// Logs in and leaves again, under an id of its own so that a running agent is not thrown out.
-pub(super) fn probe(options: &MqttOptions) -> Result<()> {
+pub fn probe(options: &MqttOptions) -> Result<()> {
     let options = MqttOptions { client_id: None, ..options.clone() };
     let options = options.client_options(&format!("lwdoctor{:08x}", fastrand::u32(..)))?;
     let runtime = runtime()?;

@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::link::{Closing, Route};
 use super::{Backoff, explain, options};
-use crate::agent::tray::SharedTray;
+use crate::agent::delivery::tray::SharedTray;
 use crate::integrations::Update;
 use crate::message::{Payload, Topic};
 

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 use tracing::{error, warn};
 
-use super::config::Config;
-use super::control::Status;
 use super::evidence::{Evidence, Picture};
 use super::mqtt::{Link, Route};
 use super::tray::{Activity, SharedTray};
+use crate::agent::config::Config;
+use crate::agent::control::Status;
 use crate::integrations::Mavlink;
 use crate::message::{EventMessage, Telemetry};
 
@@ -26,7 +26,7 @@ const DISK_RETRY: Duration = Duration::from_secs(60);
 /// Is given each event once it is safe in the outbox.
 pub type Listener = Box<dyn FnMut(&EventMessage) + Send>;
 
-pub(super) enum Note {
+pub enum Note {
     /// The events of one frame, not yet numbered, and that frame if it is wanted as evidence.
     Events(Vec<EventMessage>, Option<Picture>),
     Activity(Activity),
@@ -40,7 +40,7 @@ pub(super) enum Note {
 }
 
 /// Where events go besides the outbox and the listener.
-pub(super) struct Outlets {
+pub struct Outlets {
     /// Equal for two configurations that need no new connection.
     route_settings: String,
     route: Option<Route>,
@@ -70,7 +70,7 @@ impl Outlets {
 
 /// Hands notes to the courier.
 #[derive(Clone)]
-pub(super) struct Post(SyncSender<Note>);
+pub struct Post(SyncSender<Note>);
 
 impl Post {
     pub fn send(&self, note: Note) {
@@ -84,7 +84,7 @@ impl Post {
     }
 }
 
-pub(super) fn start(
+pub fn start(
     tray: SharedTray,
     outlets: Outlets,
     listener: Listener,
@@ -154,7 +154,7 @@ impl Courier {
         let problems = &mut self.tray.lock().problems;
         let before = problems.remove(subject);
         if let Some(problem) = problem {
-            if before.is_none() || subject == super::reload::SUBJECT {
+            if before.is_none() || subject == crate::agent::reload::SUBJECT {
                 warn!("{problem}");
             }
             problems.insert(subject, problem);

@@ -7,8 +7,8 @@ use crc::{CRC_32_ISO_HDLC, Crc, NoTable};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-use super::config::Span;
-use super::folder;
+use crate::agent::config::Span;
+use crate::agent::folder;
 use crate::calibrate::Recorder;
 use crate::message::Learning;
 use crate::monitor::Observation;
@@ -22,7 +22,7 @@ const MOST_REFUSALS: u32 = 100;
 
 /// Why a baseline is being learned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Purpose {
+pub enum Purpose {
     /// `--learn`.
     First,
     /// `relearn`.
@@ -32,7 +32,7 @@ pub(super) enum Purpose {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Lesson {
+pub struct Lesson {
     pub purpose: Purpose,
     pub goal: Span,
     /// The id of the baseline that it is to replace.
@@ -121,7 +121,7 @@ impl Lesson {
 }
 
 /// Writes a checkpoint with its checksum, or with `None` deletes it.
-pub(super) fn save_checkpoint(state_dir: &Path, mut bytes: Option<Vec<u8>>) -> Result<()> {
+pub fn save_checkpoint(state_dir: &Path, mut bytes: Option<Vec<u8>>) -> Result<()> {
     if let Some(bytes) = &mut bytes {
         bytes.extend(CHECKSUM.checksum(bytes).to_le_bytes());
     }

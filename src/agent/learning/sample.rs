@@ -5,7 +5,7 @@ use crate::monitor::{Millis, Observation};
 use crate::outputs::{Classes, Detection, Outputs, Scale};
 
 #[derive(Default)]
-pub(super) struct Sample {
+pub struct Sample {
     /// Whether the camera had a fault.
     pub faulty: bool,
     time: Option<Millis>,

@@ -1,20 +1,22 @@
 //! Tries each thing that the agent needs, and says what to fix.
 
-use std::fmt;
+mod report;
+
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Serialize;
+
+pub use report::Report;
 
 use super::config::{Config, Invocation};
 use super::control::{self, Request, Status};
-use super::courier::Outlets;
-use super::outbox::Outbox;
-use super::shelf::Shelf;
-use super::{clock, learning, mqtt, run};
+use super::delivery::courier::Outlets;
+use super::delivery::outbox::Outbox;
+use super::learning::shelf::Shelf;
+use super::{clock, delivery::mqtt, learning, run};
 use crate::baseline::Baseline;
 use crate::feed::{Feed, Step};
 use crate::message::wording;
@@ -26,72 +28,6 @@ const TRIAL_FRAMES: u32 = 30;
 const TRIAL_TIME: Duration = Duration::from_secs(10);
 /// Room for a full outbox, a checkpoint and the baselines, each while it is being replaced.
 const ROOM_BYTES: u64 = 32 << 20;
-
-/// What was tried, in order.
-#[derive(Debug, Default, Serialize)]
-pub struct Report {
-    checks: Vec<Check>,
-}
-
-#[derive(Debug, Serialize)]
-struct Check {
-    check: &'static str,
-    result: Verdict,
-    message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Verdict {
-    Ok,
-    Skipped,
-    Failed,
-}
-
-impl Report {
-    /// Whether anything needs fixing.
-    pub fn has_failures(&self) -> bool {
-        self.checks.iter().any(|check| check.result == Verdict::Failed)
-    }
-
-    fn add(&mut self, check: &'static str, outcome: Result<String>) {
-        let (result, message) = match outcome {
-            Ok(message) => (Verdict::Ok, message),
-            Err(error) => (Verdict::Failed, format!("{error:#}")),
-        };
-        self.checks.push(Check { check, result, message });
-    }
-
-    fn skip(&mut self, check: &'static str, reason: &str) {
-        self.checks.push(Check { check, result: Verdict::Skipped, message: reason.into() });
-    }
-
-    /// Notes an outcome whose value later checks need.
-    fn take<T>(
-        &mut self,
-        check: &'static str,
-        outcome: Result<T>,
-        describe: impl FnOnce(&T) -> String,
-    ) -> Option<T> {
-        let (value, outcome) = match outcome {
-            Ok(value) => {
-                let message = describe(&value);
-                (Some(value), Ok(message))
-            }
-            Err(error) => (None, Err(error)),
-        };
-        self.add(check, outcome);
-        value
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.checks.iter().try_for_each(|Check { check, result, message }| {
-            writeln!(f, "{:7} {check:13} {message}", ["ok", "skipped", "FAILED"][*result as usize])
-        })
-    }
-}
 
 /// With `config_only`, it touches no camera, model, broker or state folder.
 pub fn examine(invocation: &Invocation, config_only: bool) -> Report {
