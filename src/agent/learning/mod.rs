@@ -14,6 +14,7 @@ use tracing::{info, warn};
 use super::config::{Config, Span};
 use super::state::Answer;
 use super::{Agent, Command};
+use crate::baseline::Baseline;
 use crate::calibrate::{Calibrated, Notes, Recipe, Recorder, StoredBaseline};
 use crate::frame::Region;
 use crate::monitor::{Alert, Observation};
@@ -132,7 +133,10 @@ impl Agent {
                     Usage::default(),
                 ),
             };
-            let notes = new.notes;
+            let mut notes = new.notes;
+            notes
+                .learned
+                .extend(old.and_then(|old| compare_confidence(&old.view(), &new.baseline.view())));
             shelf.push(new.baseline, usage);
             Ok(notes)
         });
@@ -260,4 +264,22 @@ fn calibrate_whole(
             .push(format!("The configured baseline's calibration is not used: {error:#}."));
         Ok(new)
     })
+}
+
+fn compare_confidence(old: &Baseline, new: &Baseline) -> Option<String> {
+    let percent = |baseline: &Baseline| {
+        let parts = baseline
+            .normals
+            .iter()
+            .filter_map(|normal| Some((normal.frames as f32, normal.model.as_ref()?)));
+        let (sum, frames) = parts.fold((0.0, 0.0), |(sum, all), (frames, part)| {
+            (sum + frames * part.confidence(), all + frames)
+        });
+        (frames > 0.0).then(|| 100.0 * sum / frames)
+    };
+    Some(format!(
+        "The model's mean confidence was {:.1} %, and is now {:.1} %.",
+        percent(old)?,
+        percent(new)?
+    ))
 }
