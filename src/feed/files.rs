@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::OutputFiles;
 use crate::outputs::{MAX_CLASSES, MAX_EMBEDDING, Scale};
-use crate::source::{Rows, Sample, match_names};
+use crate::source::{Detections, Labels, Rows, Sample, match_names};
 
 /// One file, by what its rows are.
 enum Reader {
@@ -15,7 +15,8 @@ enum Reader {
     Embeddings(Rows),
     /// With the place of each score's variance.
     Variances(Rows, Vec<usize>),
-    Labels(Rows),
+    Detections(Detections),
+    Labels(Labels),
 }
 
 /// All the files of one feed.
@@ -45,11 +46,18 @@ impl Files {
         if let Some(path) = &files.embeddings {
             this.add(path, Reader::Embeddings(open_rows(path, MAX_EMBEDDING)?))?;
         }
+        if let Some(path) = &files.detections {
+            let detections = Detections::open(path).with_context(|| cannot_read(path))?;
+            this.add(path, Reader::Detections(detections))?;
+        }
         Ok(this)
     }
 
-    pub fn add_labels(&mut self, path: &Path) -> Result<()> {
-        self.add(path, Reader::Labels(open_rows(path, 1)?))
+    pub fn add_labels(&mut self, path: &Path, class_names: &[String]) -> Result<()> {
+        self.add(
+            path,
+            Reader::Labels(Labels::open(path, class_names).with_context(|| cannot_read(path))?),
+        )
     }
 
     fn add(&mut self, path: &Path, reader: Reader) -> Result<()> {
@@ -91,7 +99,7 @@ impl Files {
     pub fn read(&mut self, sample: &mut Sample, has_frame: Option<bool>) -> Result<bool> {
         let mut pace = has_frame.map(|found| (Path::new("the source"), found));
         for (path, reader) in &mut self.readers {
-            let found = reader.read(sample)?;
+            let found = reader.read(sample, path)?;
             let (leader, expected) = *pace.get_or_insert((path, found));
             if found != expected {
                 let (short, long) = if found { (leader, &**path) } else { (&**path, leader) };
@@ -99,8 +107,10 @@ impl Files {
                 bail!("{short} ends after {rows} rows, but {long} goes on; {ONE_EACH}");
             }
         }
+        let Some((leader, found)) = pace else { return Ok(false) };
+        ensure!(found || self.rows > 0, "{} has no rows", leader.display());
         self.rows += 1;
-        Ok(pace.is_some_and(|(_, found)| found))
+        Ok(found)
     }
 }
 
@@ -112,11 +122,12 @@ impl Reader {
             Self::Scores(rows, _) | Self::Embeddings(rows) | Self::Variances(rows, _) => {
                 rows.length()
             }
+            Self::Detections(_) => None,
             Self::Labels(labels) => labels.length(),
         }
     }
 
-    fn read(&mut self, sample: &mut Sample) -> Result<bool> {
+    fn read(&mut self, sample: &mut Sample, path: &Path) -> Result<bool> {
         let outputs = &mut sample.outputs;
         let found = match self {
             Self::Scores(rows, scale) => {
@@ -128,12 +139,20 @@ impl Reader {
             }
             Self::Variances(rows, order) => (rows.next_row()?)
                 .map(|row| store(order.iter().map(|&at| &row[at]), &mut outputs.variances)),
+            Self::Detections(detections) => {
+                outputs.detections = detections.read().with_context(|| cannot_read(path))?;
+                return Ok(outputs.detections.is_some());
+            }
             Self::Labels(labels) => {
-                labels.next_row()?.map(|row| sample.label = Some(row[0] as u32))
+                return labels.read(&mut sample.label).with_context(|| cannot_read(path));
             }
         };
         Ok(found.is_some())
     }
+}
+
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
 }
 
 fn store<'a>(row: impl Iterator<Item = &'a f64>, into: &mut Vec<f32>) {

@@ -3,6 +3,7 @@
 mod classes;
 mod clock;
 mod files;
+mod folders;
 mod options;
 mod playlist;
 mod progress;
@@ -19,6 +20,7 @@ use crate::source::{Kind, Progress, Sample, Setup};
 use classes::ClassOrder;
 use clock::Clock;
 use files::Files;
+use folders::ClassFolders;
 pub use options::{FeedOptions, OutputFiles};
 use playlist::Playlist;
 pub use progress::progress_bar;
@@ -56,6 +58,7 @@ pub struct Feed {
     /// With its id, which observations borrow while it runs.
     model: Option<(Model, String)>,
     classes: ClassOrder,
+    folders: Option<ClassFolders>,
     scanner: Scanner,
     color: (Option<Range>, Option<Matrix>),
     clock: Clock,
@@ -88,9 +91,7 @@ impl Feed {
             _ => options.model.read_class_names()?,
         });
         classes.expect(files.class_names());
-        if let Some(path) = &options.outputs.labels {
-            files.add_labels(path)?;
-        }
+        let folders = open_labels(&options.outputs, &kinds, &mut files, &mut classes)?;
         ensure!(
             !kinds.is_empty() || !files.is_empty() && model.is_none(),
             "name a SOURCE, such as a folder, a video, a camera or `-` for stdin; \
@@ -114,6 +115,7 @@ impl Feed {
                 (model, id)
             }),
             classes,
+            folders,
             scanner: Scanner::new(ignore),
             color: (options.range, options.matrix),
             clock: Clock::new(live, options.fps),
@@ -180,12 +182,16 @@ impl Feed {
             (Some((model, id)), Some(frame)) => (Some(model.run(frame)?), Some(id.as_str())),
             _ => (sample.outputs.view(), self.classes.other_set().or(sample.model_id.as_deref())),
         };
+        let label = match &self.folders {
+            Some(folders) => folders.label(sample.name.as_deref(), outputs)?,
+            None => sample.label,
+        };
         let (fingerprint, context) = (sample.fingerprint.as_ref(), sample.context.as_deref());
         Ok(Item {
             observation: Observation { time, fingerprint, outputs, model_id, context },
             frame,
             name: sample.name.as_deref(),
-            label: sample.label,
+            label,
             starts_source: self.yielded_source.replace(self.timed_source)
                 != Some(self.timed_source),
             unreadable: sample.unreadable.as_deref(),
@@ -257,5 +263,25 @@ impl Feed {
     /// A [`progress_bar`] of this feed's length.
     pub fn progress(&self, doing: &'static str) -> indicatif::ProgressBar {
         progress_bar(doing, self.length())
+    }
+}
+
+/// Adds a file of labels to `files`, or returns the folders that stand for one.
+fn open_labels(
+    options: &OutputFiles,
+    kinds: &[Kind],
+    files: &mut Files,
+    classes: &mut ClassOrder,
+) -> Result<Option<ClassFolders>> {
+    match &options.labels {
+        None => Ok(ClassFolders::recognize(kinds, classes.names())),
+        Some(word) if word.as_os_str() == "folders" => {
+            let folders = ClassFolders::require(kinds, classes.names())?;
+            if let Some(sorted) = &folders.sorted {
+                *classes = ClassOrder::new(sorted.clone());
+            }
+            Ok(Some(folders))
+        }
+        Some(path) => files.add_labels(path, classes.names()).map(|()| None),
     }
 }

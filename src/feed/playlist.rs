@@ -46,7 +46,7 @@ impl Playlist {
     }
 
     pub fn is_live(&self) -> bool {
-        self.kinds[0].is_live(&self.setup)
+        self.kinds[0].is_live()
     }
 
     pub fn length(&self) -> Option<u64> {

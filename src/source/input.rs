@@ -26,7 +26,7 @@ pub(super) fn wait_for(fds: &mut [PollFd], timeout: Duration) -> io::Result<bool
     }
 }
 
-/// A file whose reads fail with `TimedOut` once a deadline has passed.
+/// A file whose reads fail with `TimedOut` where they would wait past a deadline.
 struct Timed {
     file: File,
     /// None for a regular file, which never keeps its reader waiting.
@@ -36,9 +36,9 @@ struct Timed {
 impl Read for Timed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(deadline) = self.deadline {
-            let left = deadline.checked_duration_since(Instant::now());
+            let left = deadline.saturating_duration_since(Instant::now());
             let fds = &mut [PollFd::new(&self.file, PollFlags::IN)];
-            if !wait_for(fds, left.ok_or(ErrorKind::TimedOut)?)? {
+            if !wait_for(fds, left)? {
                 return Err(ErrorKind::TimedOut.into());
             }
         }
@@ -85,7 +85,7 @@ impl Input {
         self.filled
     }
 
-    /// Allows the reads that follow to wait for [`PATIENCE`] in all.
+    /// Allows the reads that follow to wait for [`PATIENCE`] in all. Without it they do not wait.
     pub fn renew_patience(&mut self) {
         if let Some(deadline) = &mut self.reader.get_mut().deadline {
             *deadline = Instant::now() + PATIENCE;

@@ -1,23 +1,35 @@
 //! Frames and model outputs from files, pipes, cameras and apps.
 
+mod detections;
+mod images;
 mod input;
 mod kind;
+mod live;
 mod npy;
 mod raw;
 mod sample;
 pub mod sidecar;
 mod table;
+mod video;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use anyhow::Result;
 
+pub(crate) use detections::Detections;
+pub use kind::is_table;
 pub(crate) use kind::{Kind, Setup};
-pub use kind::{is_table, redact};
 pub use raw::RawFormat;
 pub(crate) use sample::{OwnedOutputs, Sample};
-pub(crate) use table::match_names;
+pub(crate) use table::{Labels, match_names};
 pub use table::{Rows, Table};
+pub use video::{hide_camera_url, redact};
 
 use crate::frame::Region;
+
+const POISONED: &str = "nothing panics while it holds a source's lock";
 
 /// How a call to [`Source::read`] ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,4 +58,10 @@ pub(crate) trait Source: Send {
 
     /// For a source that takes fingerprints itself.
     fn set_ignore(&mut self, _ignore: &[Region]) {}
+}
+
+/// A text file as UTF-8, without its byte order mark.
+fn open_text(path: &Path) -> io::Result<impl Read + Send + use<>> {
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    Ok(decoder.utf8_passthru(true).strip_bom(true).build(File::open(path)?))
 }

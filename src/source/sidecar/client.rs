@@ -14,6 +14,7 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlag
 use super::wire::{self, FrameHeader};
 use crate::frame::FrameError;
 use crate::outputs::Detection;
+use crate::source::detections::detection;
 use crate::source::{OwnedOutputs, Sample};
 
 pub(super) struct Client {
@@ -89,7 +90,10 @@ impl Client {
         if let Some(names) = named.filter(|&names| header.scores > 1 && names != header.scores) {
             anyhow::bail!("it has {} scores, but the app named {names} classes", header.scores);
         }
-        ensure!(header.frame.is_some() == loan.is_some(), "a frame needs both its layout and a memfd");
+        ensure!(
+            header.frame.is_some() == loan.is_some(),
+            "a frame needs both its layout and a memfd"
+        );
         let mut take = |count| numbers.by_ref().take(count).collect::<Vec<f32>>();
         let outputs = OwnedOutputs {
             scale: header.scale,
@@ -112,11 +116,8 @@ impl Client {
 }
 
 fn boxes(numbers: &[f32]) -> Result<Vec<Detection>> {
-    let found = numbers.as_chunks().0.iter().map(|&[class, score, x, y, width, height]| {
-        ensure!(class >= 0.0 && class.fract() == 0.0, "a box has the class {class}, which is no index");
-        Ok(Detection { class: class as u32, score, bounds: [x, y, width, height] })
-    });
-    found.collect()
+    let found = numbers.as_chunks::<6>().0.iter();
+    found.map(|&[class, score, ref bounds @ ..]| detection(class, score, *bounds)).collect()
 }
 
 impl Message {

@@ -46,7 +46,9 @@ impl Sidecar {
     }
 
     fn accept(&mut self) {
-        let Ok(socket) = rustix::net::accept_with(&self.listener.socket, socket::FLAGS) else { return };
+        let Ok(socket) = rustix::net::accept_with(&self.listener.socket, socket::FLAGS) else {
+            return;
+        };
         if self.clients.len() == MAX_CLIENTS {
             return self.refuse(&anyhow::anyhow!("{MAX_CLIENTS} apps are connected already"));
         }

@@ -153,9 +153,10 @@ pub fn encode(
     packet.clear();
     packet.extend([MAGIC, VERSION.to_le_bytes(), (text.len() as u32).to_le_bytes()].as_flattened());
     packet.extend(text);
-    let boxes = boxes.unwrap_or_default().iter().flat_map(|found| {
-        [found.class as f32, found.score].into_iter().chain(found.bounds)
-    });
+    let boxes = boxes
+        .unwrap_or_default()
+        .iter()
+        .flat_map(|found| [found.class as f32, found.score].into_iter().chain(found.bounds));
     packet.extend(arrays.into_iter().flatten().copied().chain(boxes).flat_map(f32::to_le_bytes));
     within("bytes", packet.len(), MAX_PACKET_BYTES)
 }
