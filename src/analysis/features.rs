@@ -24,6 +24,19 @@ pub enum FeatureKind {
     Pixels,
 }
 
+impl FeatureKind {
+    /// What features are ranked by: W1, which for a table's columns, each in its own unit, is
+    /// taken in standard deviations.
+    pub(super) fn size_of_move(self, distance: f64, effect: f64) -> f64 {
+        if self == Self::Table { effect } else { distance }
+    }
+
+    /// Whether its values are levels of light from 0 to 1.
+    pub(super) fn is_of_pictures(self) -> bool {
+        matches!(self, Self::Fingerprints | Self::Pixels)
+    }
+}
+
 /// A matrix in row-major order, with a row for each sample.
 #[derive(Clone, Debug)]
 pub(super) struct Features {

@@ -50,8 +50,11 @@ impl KnnOptions {
 
     /// The angle between two pictures' moments is blind to a change of brightness.
     pub(super) fn outlier_metric(&self, kind: FeatureKind) -> Metric {
-        let of_pictures = matches!(kind, FeatureKind::Fingerprints | FeatureKind::Pixels);
-        self.metric.unwrap_or(if of_pictures { Metric::Euclidean } else { Metric::Cosine })
+        self.metric.unwrap_or(if kind.is_of_pictures() {
+            Metric::Euclidean
+        } else {
+            Metric::Cosine
+        })
     }
 }
 

@@ -63,8 +63,14 @@ impl Pictures {
         Self { thumbnails, ..Self::default() }
     }
 
-    /// A frame as a JPEG file.
+    /// Whether the frames were kept to be shown.
+    pub fn has_previews(&self) -> bool {
+        !self.previews.is_empty()
+    }
+
+    /// A frame as a JPEG file, if the frames were kept to be shown.
     pub fn preview(&self, row: usize) -> Option<Vec<u8>> {
+        self.previews.first()?;
         self.previews.get(row).cloned().or_else(|| jpeg(self.thumbnails.get(row)?).ok())
     }
 }

@@ -21,7 +21,7 @@ pub struct ReadOptions {
     pub limit: Option<usize>,
     /// Keep each frame at this width and height, for tests on pixels and for error maps.
     pub thumbnails: Option<[u32; 2]>,
-    /// With the thumbnails, keep a larger copy for a report.
+    /// With the thumbnails, keep a larger copy. A report shows pictures only of such a batch.
     pub previews: bool,
 }
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::Outcome;
-use crate::analysis::{self, Batch, DriftOptions, FeatureKind, ReadOptions, Reference};
+use crate::analysis::{self, Batch, DriftOptions, FeatureKind, ReadOptions, Reference, Report};
 use crate::calibrate::StoredBaseline;
 use crate::feed::{FeedOptions, OutputFiles};
 use crate::frame::{MAX_REGIONS, Region};
@@ -26,6 +26,7 @@ pub fn run(Args { inputs, options, feed }: Args) -> Result<Outcome> {
     inputs.compare(feed, options.features == Some(FeatureKind::Pixels), |reference, query| {
         let result = analysis::drift(reference, query, &options)?;
         result.warnings.iter().for_each(|warning| warn!("{warning}"));
+        inputs.write_report(|| Report::of_drift(reference, query, &result, &options))?;
         super::print(inputs.json, &result)?;
         Ok(Outcome::found_if(result.is_drifted))
     })
@@ -96,6 +97,19 @@ struct ReferenceFiles {
 }
 
 impl Inputs {
+    /// Writes the page, if one was asked for, and says whether it shows frames.
+    pub fn write_report(&self, make: impl FnOnce() -> Result<Report>) -> Result<()> {
+        let Some(path) = &self.html else { return Ok(()) };
+        let (report, name) = (make()?, path.display());
+        std::fs::write(path, report.html).with_context(|| format!("cannot write {name}"))?;
+        if report.has_pictures {
+            warn!("{name} holds pictures from your footage; --no-images leaves them out");
+        } else {
+            info!("wrote {name}, which holds no pictures");
+        }
+        Ok(())
+    }
+
     /// Reads both sides and hands them to `work`.
     pub fn compare<T>(
         &self,
@@ -127,7 +141,7 @@ impl Inputs {
         let feed = FeedOptions { outputs, live: None, ..options.feed.clone() };
         let reference = Batch::read(
             &self.reference,
-            &ReadOptions { feed, limit: None, previews: false, ..options.clone() },
+            &ReadOptions { feed, limit: None, ..options.clone() },
             None,
         );
         finish(Reference::Batch(&reference.context("in the reference")?))

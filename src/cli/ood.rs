@@ -8,7 +8,7 @@ use tracing::warn;
 
 use super::Outcome;
 use super::drift::{Feeds, Inputs};
-use crate::analysis::{self, FeatureKind, Method, Ood, OodOptions};
+use crate::analysis::{self, FeatureKind, Method, Ood, OodOptions, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +36,7 @@ pub fn run(Args { inputs, error_maps, mut options, feed }: Args) -> Result<Outco
             save_maps(path, &result, inputs.thumbnail)
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
+        inputs.write_report(|| Report::of_ood(reference, query, &result, &options))?;
         super::print(inputs.json, &result)?;
         Ok(Outcome::found_if(result.ood_n > 0))
     })

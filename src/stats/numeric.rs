@@ -57,6 +57,11 @@ pub fn spaced(len: usize, most: usize) -> Vec<usize> {
     (0..count).map(|index| (2 * index + 1) * len / (2 * count)).collect()
 }
 
+/// At most `most` of `items`, evenly spaced.
+pub fn thinned<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    spaced(items.len(), most).into_iter().map(|at| items[at]).collect()
+}
+
 /// The chance that a standard normal value exceeds `z`.
 pub fn normal_tail(z: f64) -> f64 {
     erfc(z / std::f64::consts::SQRT_2) / 2.0

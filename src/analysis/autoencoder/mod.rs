@@ -9,13 +9,13 @@ use rayon::prelude::*;
 
 use super::pair::{Pair, Side};
 use super::{FeatureKind, Scores};
-use crate::stats::numeric::{mean, sorted, spaced, variance};
+use crate::stats::numeric::{mean, sorted, thinned, variance};
 use mixture::Mixture;
 use network::Network;
 
 /// The most rows to learn from, and to hold out.
 const MAX_ROWS: usize = 2048;
-const MIN_REFERENCE: usize = 16;
+pub(super) const MIN_REFERENCE: usize = 16;
 
 /// The kind of autoencoder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -130,13 +130,17 @@ impl<'a> Autoencoder<'a> {
         Ok(Self { pair, options, network, mixture, scale, held })
     }
 
-    /// Scores the query and the held-out rows.
-    pub fn scores(&self) -> Scores {
+    /// Scores the query and the held-out rows. It also gives what a doubled error adds to a score.
+    pub fn scores(&self) -> (Scores, f64) {
         let all: Vec<usize> = (0..self.pair.len(Side::Query)).collect();
         let (mut reference, held_energies) = self.measure(Side::Reference, &self.held);
         let (mut query, energies) = self.measure(Side::Query, &all);
+        let mut level = mean(&reference) as f32;
         if self.mixture.is_some() {
             let usual = [&reference, &held_energies].map(|values| Usual::new(values));
+            let [once, twice] =
+                [level, 2.0 * level].map(|error| self.fuse(&usual, [error, usual[1].mean]));
+            level = twice - once;
             for (errors, energies) in [(&mut reference, held_energies), (&mut query, energies)] {
                 for (error, energy) in errors.iter_mut().zip(energies) {
                     *error = self.fuse(&usual, [*error, energy]);
@@ -144,7 +148,7 @@ impl<'a> Autoencoder<'a> {
             }
         }
         let effective = self.pair.timing.joint.effective(self.held.len());
-        Scores { reference, query, effective }
+        (Scores { reference, query, effective }, f64::from(level))
     }
 
     /// For some of the query's rows, each feature's or pixel's squared error, in the reference's variances.
@@ -213,6 +217,11 @@ impl Usual {
 
 /// The rows to learn and the rows to hold out: one block of every four, less the rows beside it.
 fn hold_out(len: usize, reach: usize, rng: &mut fastrand::Rng) -> [Vec<usize>; 2] {
+    // Where the reference holds few independent rows, any block within it has relatives on both sides.
+    if 8 * reach > len {
+        let [learned, rest] = [0..len * 5 / 8, len * 3 / 4..len];
+        return [learned, rest].map(|rows| thinned(&Vec::from_iter(rows), MAX_ROWS));
+    }
     let block = (3 * reach).clamp(1, len / 8);
     let margin = reach.min(block / 2);
     let (mut train, mut held) = (Vec::new(), Vec::new());
@@ -226,7 +235,7 @@ fn hold_out(len: usize, reach: usize, rng: &mut fastrand::Rng) -> [Vec<usize>; 2
             }
         }
     }
-    [train, held].map(|rows| spaced(rows.len(), MAX_ROWS).into_iter().map(|at| rows[at]).collect())
+    [train, held].map(|rows| thinned(&rows, MAX_ROWS))
 }
 
 /// A table's columns each have their own unit. Other features share one.

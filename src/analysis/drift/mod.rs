@@ -15,7 +15,7 @@ mod wasserstein;
 use anyhow::Result;
 
 use super::points::runs;
-use super::{Batch, FeatureKind, Reference};
+use super::{Batch, Reference};
 use crate::stats::numeric::ranked;
 pub(super) use evidence::Evidence;
 pub use evidence::FeatureResult;
@@ -137,13 +137,11 @@ impl Judge<'_> {
     }
 }
 
-/// By W1, which for a table's columns, each in its own unit, is taken in standard deviations.
 fn top_features(features: &FeatureFindings) -> Vec<String> {
-    let is_table = features.kind == FeatureKind::Table;
     let sizes = features
         .moves
         .iter()
-        .map(|moved| f64::from(if is_table { moved.effect } else { moved.distance }));
+        .map(|moved| features.kind.size_of_move(moved.distance.into(), moved.effect.into()));
     let moved = ranked(sizes).into_iter().filter(|&column| features.moves[column].distance > 0.0);
     moved.take(TOP_FEATURES).map(|column| features.names[column].clone()).collect()
 }

@@ -226,7 +226,6 @@ impl DriftOptions {
 
     /// A fixed camera's moments vary so little that a few grey levels are many standard deviations.
     pub(super) fn min_change(&self, kind: FeatureKind) -> f64 {
-        let of_pictures = matches!(kind, FeatureKind::Fingerprints | FeatureKind::Pixels);
-        self.min_change.unwrap_or(if of_pictures { 0.02 } else { 0.0 })
+        self.min_change.unwrap_or(if kind.is_of_pictures() { 0.02 } else { 0.0 })
     }
 }

@@ -10,7 +10,7 @@ use crate::analysis::timing::Span;
 use crate::analysis::univariate::{Marginal, Ranks};
 use crate::analysis::{Metric, Scores, neighbours};
 use crate::stats::dependence::Dependence;
-use crate::stats::numeric::{mean, normal_score, normal_tail, sorted, student_tail, variance};
+use crate::stats::numeric::{mean, normal_score, sorted, student_tail, variance};
 
 /// A larger sample would flag rises of the error well under 0.2 standard deviations.
 const MAX_EFFECTIVE: f64 = 75.0;
@@ -42,7 +42,7 @@ pub(super) fn knn(pair: &Pair, spans: &[Span], options: &DriftOptions) -> Vec<Ev
         }
         Evidence {
             statistic,
-            p_value: Some(normal_tail(z)),
+            p_value: Some(student_tail(z, effective[0] - 1.0)),
             effect,
             is_material: effect >= options.min_effect,
             reading: format!(
@@ -61,13 +61,18 @@ pub(super) fn reconstruction(
     spans: &[Span],
     options: &DriftOptions,
 ) -> Result<Vec<Evidence>> {
-    let scores = Autoencoder::fit(pair, &options.autoencoder, options.seed)?.scores();
+    let (scores, level) = Autoencoder::fit(pair, &options.autoencoder, options.seed)?.scores();
     let (usual, dependence) = (mean(&scores.reference), dependence(pair, &scores));
-    let spread = variance(&scores.reference).sqrt().max(1e-4 * usual.abs()).max(1e-12);
+    // Errors of a few dependent rows agree with each other, however much the next ones will differ.
+    let spread = variance(&scores.reference).sqrt().max(2.0 * level / scores.effective).max(1e-12);
     let of_span = |span: &Span| {
-        let statistic = mean(&scores.query[span.rows.clone()]);
+        let query = &scores.query[span.rows.clone()];
+        let statistic = mean(query);
         let effect = (statistic - usual) / spread;
-        let noise = 1.0 / span.effective(dependence).min(MAX_EFFECTIVE) + 1.0 / scores.effective;
+        // Errors are skewed, so one rare row must not pass for a rise of them all.
+        let wider = (variance(query) / (spread * spread)).max(1.0);
+        let noise =
+            (wider / span.effective(dependence)).max(1.0 / MAX_EFFECTIVE) + 1.0 / scores.effective;
         let reading = match options.autoencoder.gmm {
             Some(_) => {
                 format!("The score is {effect:+.2} standard deviations from the reference's.")

@@ -153,7 +153,7 @@ fn score(pair: &Pair, options: &OodOptions) -> Result<Scored> {
         Method::Classifier => classifier::scores(pair, options)?,
         Method::Reconstruction => {
             let autoencoder = Autoencoder::fit(pair, &options.autoencoder, options.seed)?;
-            let scores = autoencoder.scores();
+            let (scores, _) = autoencoder.scores();
             if options.error_maps {
                 let parts: Vec<_> = runs(scores.query.len(), 256)
                     .into_iter()

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::cuts::Cuts;
 use super::features::map_columns;
-use crate::stats::numeric::{sorted, spaced, vectorized};
+use crate::stats::numeric::{sorted, thinned, vectorized};
 use grow::{GROUP, Grower};
 
 /// The most rows of a class that the trees learn from.
@@ -57,9 +57,9 @@ impl Binned {
     /// The rows of `parts`, numbered one after another.
     pub fn new(parts: &[ArrayView2<f32>]) -> Self {
         let all = ndarray::concatenate(Axis(0), parts).expect("the parts have the same columns");
-        let sample = spaced(all.nrows(), 512);
+
         let columns = map_columns([all.as_standard_layout().view()], |_, [column]| {
-            let cuts = Cuts::new(&sorted(&Vec::from_iter(sample.iter().map(|&row| column[row]))));
+            let cuts = Cuts::new(&sorted(&thinned(column, 512)));
             let mut bins = vec![0; column.len()];
             vectorized(
                 #[inline(always)]
@@ -137,10 +137,8 @@ impl Classifier<'_> {
         let of_fold = |fold: usize| {
             let [(zeros, held_zeros), (ones, held_ones)] =
                 classes.each_ref().map(|class| class.split(fold, folds));
-            let thin = |rows: Vec<u32>| {
-                Vec::from_iter(spaced(rows.len(), self.most).into_iter().map(|at| rows[at]))
-            };
-            let train = [thin(zeros), [&thin(ones), self.extra].concat()];
+            let train =
+                [thinned(&zeros, self.most), [&thinned(&ones, self.most), self.extra].concat()];
             self.fit(train, [held_zeros, held_ones], seed.wrapping_add(fold as u64))
         };
         (0..folds).into_par_iter().map(of_fold).collect()

@@ -6,7 +6,7 @@ mod ranks;
 use serde::Serialize;
 
 use crate::stats::dependence::Dependence;
-use crate::stats::numeric::{quantile, sorted, spaced, variance};
+use crate::stats::numeric::{quantile, sorted, thinned, variance};
 use crate::stats::two_sample::wasserstein;
 pub(super) use ranks::Ranks;
 
@@ -90,9 +90,7 @@ impl Marginal {
 
     /// The same distribution in at most `most` values.
     pub fn thinned(&self, most: usize) -> Self {
-        let sorted =
-            spaced(self.sorted.len(), most).into_iter().map(|at| self.sorted[at]).collect();
-        Self { sorted, ..*self }
+        Self { sorted: thinned(&self.sorted, most), ..*self }
     }
 
     /// How many independent rows the reference is worth, and a query of `rows` like it.

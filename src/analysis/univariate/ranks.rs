@@ -52,9 +52,10 @@ impl Ranks {
             }
             Univariate::Bws => {
                 let b = self.baumgartner();
-                let untied = || BridgeSum::TAIL_WEIGHTED.tail(b * self.worth());
-                // Midranks make B grow with the ties alone. Without them it tends to AD's sum.
-                (b, if self.has_ties() { self.quadratic_tail(true) } else { untied() })
+                // B tends to Anderson-Darling's sum, but ties and dependence alone make it grow.
+                let is_plain = !self.has_ties() && self.worth() > 0.8;
+                let own = || BridgeSum::TAIL_WEIGHTED.tail(b * self.worth());
+                (b, if is_plain { own() } else { self.quadratic_tail(true) })
             }
         };
         Comparison { statistic, p_value: self.allow_for_rare_values(p_value.min(1.0)) }
