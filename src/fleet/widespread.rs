@@ -81,6 +81,6 @@ mod tests {
     fn only_alerts_that_begin_close_together_are_grouped() {
         let times = [0, 1000, 1010, 1020, 1070, 2000, 2050, 5000, 5001, 5060];
         assert_eq!(dense_runs(&times, 3, 60), [1..5, 7..10]);
-        assert_eq!(dense_runs(&times, 5, 60), []);
+        assert!(dense_runs(&times, 5, 60).is_empty());
     }
 }
