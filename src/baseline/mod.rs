@@ -70,6 +70,10 @@ impl NormalSet {
         index < MAX_NORMALS && self.0 >> index & 1 == 1
     }
 
+    pub(crate) fn insert(&mut self, index: usize) {
+        self.0 |= Self::from_iter([index]).0;
+    }
+
     /// Whether the set has no normal.
     pub fn is_empty(self) -> bool {
         self.0 == 0

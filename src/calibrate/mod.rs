@@ -1,11 +1,15 @@
 //! Observations become a baseline.
 
+mod assemble;
+mod camera;
 pub mod model;
+mod plan;
 mod recorder;
 mod reservoir;
 mod store;
 
+pub use assemble::{Calibrated, Notes, Recipe};
 pub(crate) use recorder::Place;
-pub use recorder::{Calibrated, Notes, Recipe, Recorder};
+pub use recorder::Recorder;
 pub use reservoir::Reservoir;
 pub use store::{StoredBaseline, write_atomically};

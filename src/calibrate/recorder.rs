@@ -1,48 +1,15 @@
-//! Gathers a reference in bounded memory, and makes baselines from it.
+//! Gathers a reference in bounded memory.
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::StoredBaseline;
-use super::model::{ModelRecipe, ModelRecorder, Split};
-use crate::baseline::{Baseline, Normal, Origin};
-use crate::frame::Region;
+use super::camera::CameraRecorder;
+use super::model::ModelRecorder;
+use crate::baseline::MAX_NORMALS;
 use crate::monitor::{Millis, Observation};
 
-/// What a baseline needs besides its observations.
-#[derive(Clone, Debug)]
-pub struct Recipe {
-    /// False incidents a month to aim for.
-    pub budget: f32,
-    /// The regions that the scanner left out.
-    pub ignore: Vec<Region>,
-    /// What is known of the model.
-    pub model: ModelRecipe,
-}
-
-impl Default for Recipe {
-    fn default() -> Self {
-        Self { budget: 1.0, ignore: Vec::new(), model: ModelRecipe::default() }
-    }
-}
-
-/// Sentences for the user.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Notes {
-    /// What was learned.
-    pub learned: Vec<String>,
-    /// What the reference cannot support.
-    pub warnings: Vec<String>,
-}
-
-/// A new baseline.
-#[derive(Clone, Debug)]
-pub struct Calibrated {
-    /// Ready to use or save.
-    pub baseline: StoredBaseline,
-    /// What to tell the user.
-    pub notes: Notes,
-}
+/// The longest name of a context, in bytes.
+const MAX_CONTEXT_LEN: usize = 128;
 
 /// Where in the reference an observation lies.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -61,21 +28,31 @@ pub struct Recorder {
     frames: u64,
     observed: Millis,
     last_time: Option<Millis>,
-    model: ModelRecorder,
+    /// Each context, and how many observations it has had.
+    pub(super) contexts: Vec<(Option<String>, u64)>,
+    pub(super) camera: CameraRecorder,
+    pub(super) model: ModelRecorder,
 }
 
 impl Recorder {
     /// Adds the next observation, with its true class if that is known.
     pub fn push(&mut self, seen: &Observation, label: Option<u32>) -> Result<()> {
-        if let (Some(now), Some(last)) = (seen.time, self.last_time) {
-            self.observed.0 += now.0.saturating_sub(last.0);
-        }
+        let context = self.context(seen.context)?;
+        let elapsed = seen.elapsed_since(self.last_time);
+        self.observed.0 = self.observed.0.saturating_add(elapsed.unwrap_or_default().0);
         self.last_time = seen.time;
-        let place =
-            Place { frame: self.frames, time: seen.time.map(|_| self.observed), context: 0 };
+        let place = Place {
+            frame: self.frames,
+            time: seen.time.map(|_| self.observed),
+            context: context as u8,
+        };
         if seen.outputs.is_some() {
             self.model.push(place, seen, label)?;
         }
+        if let Some(fingerprint) = seen.fingerprint {
+            self.camera.push(place, elapsed, fingerprint);
+        }
+        self.contexts[context].1 += 1;
         self.frames += 1;
         Ok(())
     }
@@ -95,52 +72,20 @@ impl Recorder {
         self.observed
     }
 
-    /// A baseline from this reference alone.
-    pub fn calibrate(&self, recipe: &Recipe) -> Result<Calibrated> {
-        ensure!(self.frames > 0, "the reference is empty");
-        let mut notes = Notes::default();
-        let split = Split { normals: 1, normal_of: &|_| Some(0) };
-        let tables = self.model.tables(&recipe.model, &split, &mut notes)?;
-        let model = tables.as_ref().map(|tables| tables.view());
-        let parts = match &model {
-            Some(model) => self.model.normals(model, &split, recipe.budget, &mut notes)?,
-            None => vec![None],
-        };
-        let normals = parts.iter().map(|part| Normal {
-            context: None,
-            frames: self.frames,
-            camera: None,
-            model: part.as_ref().map(|part| part.view()),
-        });
-        let origin = Origin {
-            frames: self.frames,
-            millis: self.observed.0,
-            budget: recipe.budget,
-            ..Origin::default()
-        };
-        let baseline =
-            Baseline { id: 0, origin, normals: normals.collect(), features: None, model };
-        Ok(Calibrated { baseline: StoredBaseline::new(baseline.to_bytes())?, notes })
-    }
-
-    /// `old` with this reference as further normals. Where they do not all fit, the first of
-    /// `least_used`, which lists `old`'s normals by index, go. [`Calibrated::notes`] says which.
-    pub fn extend(
-        &self,
-        _old: &Baseline,
-        _least_used: &[usize],
-        recipe: &Recipe,
-    ) -> Result<Calibrated> {
-        self.calibrate(recipe)
-    }
-
-    /// `old` with all that it knows of the model learned anew, and the camera's part kept.
-    pub fn replace_model(&self, _old: &Baseline, recipe: &Recipe) -> Result<Calibrated> {
-        self.calibrate(recipe)
-    }
-
-    /// The model's tables from `desk`, with its calibrated accuracy, under normals learned here.
-    pub fn settle(&self, _desk: &Baseline, recipe: &Recipe) -> Result<Calibrated> {
-        self.calibrate(recipe)
+    fn context(&mut self, name: Option<&str>) -> Result<usize> {
+        if let Some(index) = self.contexts.iter().position(|(known, _)| known.as_deref() == name) {
+            return Ok(index);
+        }
+        ensure!(
+            name.is_none_or(|name| name.len() <= MAX_CONTEXT_LEN),
+            "a context's name may have {MAX_CONTEXT_LEN} bytes at most"
+        );
+        ensure!(
+            self.contexts.len() < MAX_NORMALS,
+            "a baseline holds {MAX_NORMALS} contexts at most, and {:?} is one more; give like ones one name",
+            name.unwrap_or_default()
+        );
+        self.contexts.push((name.map(str::to_owned), 0));
+        Ok(self.contexts.len() - 1)
     }
 }

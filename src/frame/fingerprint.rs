@@ -4,9 +4,23 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::PixelFormat;
+
 /// How many colour moments a fingerprint has.
 pub const FEATURES: usize = 54;
 
+/// The cells of the 3×3 grid, row by row.
+pub const CELL_NAMES: [&str; 9] = [
+    "top_left",
+    "top",
+    "top_right",
+    "left",
+    "center",
+    "right",
+    "bottom_left",
+    "bottom",
+    "bottom_right",
+];
 /// Columns in a [`Sketch`].
 pub const COLUMNS: usize = 32;
 /// Rows in a [`Sketch`].
@@ -26,6 +40,8 @@ pub type Sketch = [[u8; COLUMNS]; ROWS];
 pub struct Fingerprint {
     /// The frame's width and height.
     pub size: [u32; 2],
+    /// The format that it came in. No measure depends on it.
+    pub format: PixelFormat,
     /// By cell of a 3×3 grid, then by channel: the mean and the standard deviation, from 0 to 1.
     pub cells: [[[f32; 2]; 3]; 9],
     /// The layout of the picture.
@@ -62,19 +78,8 @@ pub struct Feature(pub u8);
 
 impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const CELLS: [&str; 9] = [
-            "top_left",
-            "top",
-            "top_right",
-            "left",
-            "center",
-            "right",
-            "bottom_left",
-            "bottom",
-            "bottom_right",
-        ];
         let index = usize::from(self.0);
         let channel = ["red", "green", "blue"][index / 2 % 3];
-        write!(f, "{}.{channel}.{}", CELLS[index / 6 % 9], ["mean", "std"][index % 2])
+        write!(f, "{}.{channel}.{}", CELL_NAMES[index / 6 % 9], ["mean", "std"][index % 2])
     }
 }

@@ -8,10 +8,11 @@ use super::FrameError;
 
 /// A pixel format, under ffmpeg's name for it. RGB names give the order of bytes in memory.
 /// A fourth byte is ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum PixelFormat {
+    #[default]
     Rgb24,
     Bgr24,
     Rgb0,

@@ -15,7 +15,8 @@ mod view;
 mod yuv;
 
 pub use fingerprint::{
-    COLUMNS, FEATURES, Feature, Fingerprint, IGNORED, ROWS, Sketch, TILE_SIDE, TILES, Texture,
+    CELL_NAMES, COLUMNS, FEATURES, Feature, Fingerprint, IGNORED, ROWS, Sketch, TILE_SIDE, TILES,
+    Texture,
 };
 pub use format::{Matrix, PixelFormat, Range};
 pub use layout::{FrameError, Layout, MAX_SIDE};

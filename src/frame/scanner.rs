@@ -113,6 +113,7 @@ impl Scanner {
             self.mask = Mask::new(&self.ignore, layout.width(), layout.height());
             self.probes.resize(layout.width() as usize, layout.height() as usize);
             self.fingerprint.size = [layout.width(), layout.height()];
+            self.fingerprint.format = layout.format();
         }
         self.next_row = 0;
         self.moments = Moments::default();

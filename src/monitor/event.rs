@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::camera::CameraDetail;
 use super::model::ModelDetail;
 use super::{Alert, Severity};
-use crate::frame::Fingerprint;
+use crate::frame::{Fingerprint, PixelFormat};
 use crate::outputs::Outputs;
 
 /// A duration, or a time since any fixed start, in milliseconds.
@@ -32,6 +32,13 @@ pub struct Observation<'a> {
     pub model_id: Option<&'a str>,
     /// What the app is doing, such as the product on the line. It selects the normals.
     pub context: Option<&'a str>,
+}
+
+impl Observation<'_> {
+    /// The time since an earlier observation: 0 for the first, and `None` if this one has no time.
+    pub(crate) fn elapsed_since(&self, earlier: Option<Millis>) -> Option<Millis> {
+        self.time.map(|now| Millis(now.0.saturating_sub(earlier.unwrap_or(now).0)))
+    }
 }
 
 /// Whether an incident began or ended.
@@ -81,6 +88,11 @@ pub enum Detail {
         expected: [u32; 2],
         actual: [u32; 2],
     },
+    /// Frames no longer come in the format that they began in.
+    FrameFormat {
+        expected: PixelFormat,
+        actual: PixelFormat,
+    },
 }
 
 /// The events of one step: at most one an alert.
@@ -103,6 +115,13 @@ impl Findings {
         let slot = &mut self.0[alert as usize];
         if !score.is_nan() && slot.is_none_or(|held| score > held.score) {
             *slot = Some(Finding { score: score.clamp(0.0, 1000.0), detail });
+        }
+    }
+
+    /// Keeps an alert from being present, because something else explains it.
+    pub fn explain(&mut self, alert: Alert) {
+        if let Some(finding) = &mut self.0[alert as usize] {
+            finding.score = finding.score.min(1.0);
         }
     }
 

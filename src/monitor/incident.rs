@@ -5,7 +5,7 @@ use super::{Change, Hold, Millis};
 /// A hold in time also needs this many frames, so that a slow camera is not judged on one.
 const FEWEST_FRAMES: f32 = 8.0;
 /// Without any time, a hold in seconds counts frames at this rate.
-const ASSUMED_FRAME: Millis = Millis(200);
+pub(crate) const ASSUMED_FRAME: Millis = Millis(200);
 /// Healthy frames undo a suspicion at this share of the rate at which faulty ones build it, so a
 /// fault that is there half of the time is still raised.
 const FORGETTING: f32 = 0.5;

@@ -1,9 +1,14 @@
 //! Joins the watchers' findings into incidents.
 
+use super::camera::{CameraDetail, CameraWatcher, Moment};
 use super::incident::{self, Incident};
 use super::model::{ModelReadings, ModelWatcher};
 use super::{Alert, Change, Detail, Event, Events, Findings, Hold, Millis, Observation, Settings};
 use crate::baseline::{Baseline, NormalSet};
+use crate::frame::{Fingerprint, PixelFormat};
+
+/// The score of something that is simply so.
+const CERTAIN: f32 = 2.0;
 
 /// Watches one camera and its model.
 ///
@@ -12,12 +17,18 @@ use crate::baseline::{Baseline, NormalSet};
 pub struct Monitor<'a> {
     baseline: &'a Baseline<'a>,
     settings: Settings,
+    camera: CameraWatcher<'a>,
     model: ModelWatcher<'a>,
     incidents: [Incident; Alert::COUNT],
     scores: [f32; Alert::COUNT],
     normals: NormalSet,
     frames: u64,
     last_time: Option<Millis>,
+    first_format: Option<PixelFormat>,
+    /// Frames and time since the model last gave outputs.
+    without_outputs: (u32, Millis),
+    /// Whether a camera fault may still be behind a `label_shift`, and behind `outliers`.
+    tainted: [bool; 2],
 }
 
 /// The working memory is shorter than [`Monitor::memory_len`].
@@ -59,12 +70,16 @@ impl<'a> Monitor<'a> {
         Ok(Self {
             baseline,
             settings,
+            camera: CameraWatcher::new(baseline),
             model: ModelWatcher::new(baseline, memory),
             incidents: Default::default(),
             scores: Default::default(),
             normals: NormalSet::default(),
             frames: 0,
             last_time: None,
+            first_format: None,
+            without_outputs: Default::default(),
+            tainted: Default::default(),
         })
     }
 
@@ -79,31 +94,128 @@ impl<'a> Monitor<'a> {
 
     /// Scores the next observation.
     pub fn observe(&mut self, seen: &Observation) -> Events {
-        let elapsed =
-            seen.time.map(|now| Millis(now.0.saturating_sub(self.last_time.unwrap_or(now).0)));
+        let elapsed = seen.elapsed_since(self.last_time);
         self.last_time = seen.time;
         let mut findings = Findings::default();
         self.normals = self.baseline.normals_for(seen.context);
-        if !self.normals.is_empty() {
+        if let Some(fingerprint) = seen.fingerprint {
+            self.watch_camera(fingerprint, elapsed, &mut findings);
+        }
+        let faults = || {
+            Alert::ALL
+                .into_iter()
+                .filter(|&alert| alert.is_camera_fault() && self.settings[alert].enabled)
+        };
+        let fault = faults().find(|&alert| self.is_active(alert));
+        // A flash or a passer-by is no evidence against the model, unless such frames are frequent.
+        let passing = fault.is_none()
+            && faults().any(|alert| findings.is_present(alert))
+            && !self.is_active(Alert::Outliers);
+        if !self.normals.is_empty() && !passing {
             self.model.observe(seen, self.normals, &mut findings);
         }
+        self.explain_by(fault, &mut findings);
+
         let mut events = Events::new();
-        if self.incidents[Alert::SignalLoss as usize].active {
-            let _ = events.push(self.event(Change::Cleared, Alert::SignalLoss, Detail::None));
-            self.incidents[Alert::SignalLoss as usize] = Incident::default();
-        }
+        events.extend(self.watch_signal(seen, elapsed));
         for alert in Alert::ALL {
             let Some(finding) = findings.get(alert) else { continue };
             let rule = self.settings[alert];
             self.scores[alert as usize] = finding.score;
             let present = rule.enabled && findings.is_present(alert);
             let share = incident::share(rule.hold, elapsed);
-            if let Some(change) = self.incidents[alert as usize].step(present, share, self.frames) {
-                let _ = events.push(self.event(change, alert, finding.detail));
+            let Some(change) = self.incidents[alert as usize].step(present, share, self.frames)
+            else {
+                continue;
+            };
+            let mut event = self.event(change, alert, finding.detail);
+            match (change, alert) {
+                (Change::Raised, Alert::ModelDegraded) => event.cause = fault,
+                (Change::Raised, Alert::SceneDrift) => {
+                    event.detail = self
+                        .camera
+                        .drift()
+                        .map_or(Detail::None, |drift| Detail::Camera(CameraDetail::Drift(drift)));
+                }
+                _ => {}
             }
+            let _ = events.push(event);
         }
         self.frames += 1;
         events
+    }
+
+    fn watch_camera(
+        &mut self,
+        fingerprint: &Fingerprint,
+        elapsed: Option<Millis>,
+        findings: &mut Findings,
+    ) {
+        let (expected, actual) =
+            (*self.first_format.get_or_insert(fingerprint.format), fingerprint.format);
+        let changed = self.settings.expects_one_format && expected != actual;
+        findings.report(
+            Alert::InputMismatch,
+            if changed { CERTAIN } else { 0.0 },
+            Detail::FrameFormat { expected, actual },
+        );
+        if let Some(expected) =
+            self.baseline.origin.frame_size.filter(|&size| size != fingerprint.size)
+        {
+            // Sharpness and noise mean something else at another size.
+            return findings.report(
+                Alert::InputMismatch,
+                CERTAIN,
+                Detail::FrameSize { expected, actual: fingerprint.size },
+            );
+        }
+        let open =
+            self.active().find(|&alert| alert <= Alert::SceneDrift && alert != Alert::Frozen);
+        if open.is_some() || self.is_active(Alert::Frozen) {
+            self.camera.forget_spells();
+        }
+        let moment = Moment { elapsed, normals: self.normals, open, settings: &self.settings };
+        self.normals = self.camera.observe(fingerprint, &moment, findings);
+    }
+
+    /// One cause gives one alert: what a faulty camera does to the classes is no news, and the
+    /// evidence that it left behind must drain before they are watched again.
+    fn explain_by(&mut self, fault: Option<Alert>, findings: &mut Findings) {
+        for (tainted, alert) in self.tainted.iter_mut().zip([Alert::LabelShift, Alert::Outliers]) {
+            *tainted = fault.is_some()
+                || (*tainted && findings.get(alert).is_none_or(|finding| finding.score > 0.5));
+            if *tainted && !self.incidents[alert as usize].active {
+                findings.explain(alert);
+            }
+        }
+    }
+
+    /// An observation ends a silence, but one without the model's outputs may be a loss of its own.
+    fn watch_signal(&mut self, seen: &Observation, elapsed: Option<Millis>) -> Option<Event> {
+        const FEWEST_FRAMES: u32 = 30;
+        let rule = self.settings[Alert::SignalLoss];
+        let (frames, time) = self.without_outputs;
+        let missing = self.settings.expects_outputs && seen.outputs.is_none();
+        let longer = (
+            frames.saturating_add(1),
+            Millis(time.0.saturating_add(elapsed.unwrap_or_default().0)),
+        );
+        self.without_outputs = if missing { longer } else { Default::default() };
+        let lost = rule.enabled
+            && missing
+            && match rule.hold {
+                Hold::Time(allowed) => time > allowed && frames >= FEWEST_FRAMES,
+                Hold::Frames(allowed) => frames >= allowed,
+            };
+        (lost != self.is_active(Alert::SignalLoss))
+            .then(|| self.set_signal_loss(lost, Detail::NoOutputs))
+    }
+
+    fn set_signal_loss(&mut self, lost: bool, detail: Detail) -> Event {
+        self.incidents[Alert::SignalLoss as usize] =
+            if lost { Incident::open(self.frames) } else { Incident::default() };
+        self.scores[Alert::SignalLoss as usize] = if lost { CERTAIN } else { 0.0 };
+        self.event(if lost { Change::Raised } else { Change::Cleared }, Alert::SignalLoss, detail)
     }
 
     /// Says that nothing has arrived for `silence`, by a monotonic clock. Call it now and then
@@ -111,17 +223,15 @@ impl<'a> Monitor<'a> {
     pub fn wait(&mut self, silence: Millis) -> Option<Event> {
         let rule = self.settings[Alert::SignalLoss];
         let Hold::Time(allowed) = rule.hold else { return None };
-        let incident = &mut self.incidents[Alert::SignalLoss as usize];
-        if !rule.enabled || incident.active || silence <= allowed {
-            return None;
-        }
-        *incident = Incident::open(self.frames);
-        Some(self.event(Change::Raised, Alert::SignalLoss, Detail::Silence(silence)))
+        let lost = rule.enabled && silence > allowed && !self.is_active(Alert::SignalLoss);
+        lost.then(|| self.set_signal_loss(true, Detail::Silence(silence)))
     }
 
     /// Forgets the time and all evidence short of an incident, as after a pause.
     pub fn restart_timers(&mut self) {
         self.last_time = None;
+        self.without_outputs = Default::default();
+        self.camera = CameraWatcher::new(self.baseline);
         self.model.reset();
         for incident in self.incidents.iter_mut().filter(|incident| !incident.active) {
             *incident = Incident::default();
@@ -135,7 +245,11 @@ impl<'a> Monitor<'a> {
 
     /// The alerts whose incidents are open.
     pub fn active(&self) -> impl Iterator<Item = Alert> {
-        Alert::ALL.into_iter().filter(|&alert| self.incidents[alert as usize].active)
+        Alert::ALL.into_iter().filter(|&alert| self.is_active(alert))
+    }
+
+    fn is_active(&self, alert: Alert) -> bool {
+        self.incidents[alert as usize].active
     }
 
     /// The normals that the last observation fitted.
@@ -145,7 +259,9 @@ impl<'a> Monitor<'a> {
 
     /// The scores and estimates. It costs more than a frame does, so call it only to report.
     pub fn readings(&self) -> Readings {
-        Readings { scores: self.scores, wasserstein: None, mmd: None, model: self.model.readings() }
+        let drift = self.camera.drift();
+        let (wasserstein, mmd) = drift.map(|drift| (drift.wasserstein, drift.mmd)).unzip();
+        Readings { scores: self.scores, wasserstein, mmd, model: self.model.readings() }
     }
 
     fn event(&self, change: Change, alert: Alert, detail: Detail) -> Event {

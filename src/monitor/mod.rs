@@ -14,5 +14,7 @@ mod settings;
 pub use alert::{Alert, Severity};
 pub(crate) use event::Findings;
 pub use event::{Change, Detail, Event, Events, Millis, Observation};
+#[cfg(feature = "agent")]
+pub(crate) use incident::ASSUMED_FRAME;
 pub use machine::{MemoryTooSmall, Monitor, Readings};
 pub use settings::{Hold, Preset, Rule, Settings};

@@ -48,12 +48,19 @@ pub struct Settings {
     rules: [Rule; Alert::COUNT],
     /// Whether frames that come without model outputs for long are a `signal_loss`.
     pub expects_outputs: bool,
+    /// Whether a change of pixel format is an `input_mismatch`. A camera keeps its format, where
+    /// the images of a folder need not.
+    pub expects_one_format: bool,
 }
 
 impl Settings {
     /// The rules of a preset.
     pub fn new(preset: Preset) -> Self {
-        Self { rules: Alert::ALL.map(|alert| rule(preset, alert)), expects_outputs: false }
+        Self {
+            rules: Alert::ALL.map(|alert| rule(preset, alert)),
+            expects_outputs: false,
+            expects_one_format: false,
+        }
     }
 }
 
@@ -88,7 +95,8 @@ fn rule(preset: Preset, alert: Alert) -> Rule {
         (Triggered, SceneDrift) => Hold::Frames(30),
         (Triggered, _) => Hold::Frames(10),
         (Indoor, SceneDrift) => seconds(8),
-        (Indoor, _) | (_, Frozen) => seconds(4),
+        (_, Frozen) => seconds(2),
+        (Indoor, _) => seconds(4),
         (Outdoor, SceneDrift) => seconds(900),
         (Outdoor, _) => seconds(300),
         (Vehicle, SceneDrift) => seconds(300),

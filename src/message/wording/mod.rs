@@ -60,6 +60,9 @@ pub fn account(event: &Event, baseline: &Baseline) -> Account {
             "Frames are {width}x{height}, but the baseline's were {w}x{h}. \
              Restore the camera's settings, or relearn."
         )),
+        Detail::FrameFormat { expected, actual } => says(format!(
+            "Frames changed from {expected} to {actual}. Restore the camera's settings, or restart lenswatch."
+        )),
     };
     let score = Some((event.score * 100.0).round() / 100.0);
     Account {

@@ -1,0 +1,175 @@
+//! One lighting's frames become a [`CameraNormal`].
+
+use super::Reference;
+use super::clusters::centers;
+use crate::baseline::camera::{
+    Band, CameraNormal, MAX_PALETTES, MAX_RELIEFS, MEASURES, Repeats, TileBands,
+};
+use crate::frame::TILES;
+use crate::monitor::camera::{Comparison, Look, Match, Measure, PEDESTAL};
+use crate::stats::dependence::Dependence;
+use crate::stats::numeric::{quantile, sorted};
+
+/// Each frame is measured against reliefs and palettes from the other blocks of time.
+const FOLDS: usize = 4;
+/// A view is fixed if nine in ten held-out frames are at least this like their relief.
+const FIXED_COSINE: f32 = 0.45;
+
+/// The storage behind a [`CameraNormal`].
+#[derive(Clone, Default)]
+pub(in crate::calibrate) struct OwnedNormal {
+    pub(super) fixed: bool,
+    pub(super) repeats: Repeats,
+    pub(super) strange_rate: f32,
+    bands: Vec<u8>,
+    tiles: Vec<u8>,
+    reliefs: Vec<u8>,
+    palettes: Vec<u8>,
+}
+
+/// How far limits stand from the reference.
+#[derive(Clone, Copy)]
+pub(super) enum Limits {
+    /// Around its bulk, to find the frames that do not belong.
+    Core,
+    /// Beyond all that lasted, and far enough that chance raises at most `budget` incidents a month.
+    Wide { budget: f32 },
+}
+
+impl OwnedNormal {
+    pub fn view(&self) -> CameraNormal<'_> {
+        let Self { fixed, repeats, strange_rate, bands, tiles, reliefs, palettes } = self;
+        CameraNormal {
+            fixed: *fixed,
+            repeats: *repeats,
+            strange_rate: *strange_rate,
+            bands,
+            tiles,
+            reliefs,
+            palettes,
+        }
+    }
+
+    /// `frames` are indices into the reference, rising, and not empty.
+    pub(super) fn fit(reference: &Reference, frames: &[usize], limits: Limits) -> Self {
+        let looks: Vec<&Look> = frames.iter().map(|&frame| &reference.looks[frame]).collect();
+        let mut normal = Self { bands: vec![0; 6 * MEASURES], ..Self::default() };
+        let trim = if matches!(limits, Limits::Core) { 0.12 } else { 0.05 };
+        // The tiles' bands are of levels less exposure, which is itself measured from the bands.
+        normal.set_views(&looks);
+        normal.set_tiles(&looks, &vec![0; looks.len()], trim);
+        let exposures: Vec<i32> =
+            looks.iter().map(|look| normal.compare(look).1.cover.exposure).collect();
+        normal.set_tiles(&looks, &exposures, trim);
+
+        let held_out = normal.held_out(&looks);
+        normal.fixed =
+            quantile(&in_order(held_out.iter().map(|(cosine, _)| *cosine)), 0.1) > FIXED_COSINE;
+        let bands = Measure::ALL.map(|measure| {
+            let values: Vec<f32> =
+                held_out.iter().map(|(_, seen)| seen.measures[measure]).collect();
+            band(
+                measure,
+                &values,
+                &reference.sustained(frames, &values),
+                trim,
+                limits,
+                reference.seconds_of(frames),
+            )
+        });
+        normal.bands = bands.iter().flat_map(|band| band.to_bytes()).flatten().collect();
+        normal
+    }
+
+    /// Such as "a fixed view at 46 % brightness".
+    pub fn describe(&self) -> String {
+        let level = self.view().band(Measure::Level as usize).usual.exp2() - PEDESTAL;
+        let view = if self.fixed { "a fixed view" } else { "a changing view (no `moved` alert)" };
+        format!("{view} at {:.0} % brightness", level.max(0.0) / 2.55)
+    }
+
+    /// The cosine of the best relief, and all measures.
+    pub(super) fn compare(&self, look: &Look) -> (f32, Comparison) {
+        let view = self.view();
+        let best = Match::best(look, view.reliefs()).expect("a normal has at least one relief");
+        (best.cosine, Comparison::new(look, &view, best))
+    }
+
+    fn held_out(&self, looks: &[&Look]) -> Vec<(f32, Comparison)> {
+        let fold_len = looks.len().div_ceil(FOLDS);
+        let folds = looks.chunks(fold_len).enumerate().flat_map(|(fold, held)| {
+            let others =
+                [&looks[..fold * fold_len], &looks[fold * fold_len + held.len()..]].concat();
+            let mut normal = self.clone();
+            if !others.is_empty() {
+                normal.set_views(&others);
+            }
+            held.iter().map(move |look| normal.compare(look))
+        });
+        folds.collect()
+    }
+
+    fn set_views(&mut self, looks: &[&Look]) {
+        let (reliefs, palettes): (Vec<_>, Vec<_>) =
+            looks.iter().map(|look| (&look.relief, &look.palette)).unzip();
+        self.reliefs = centers(&reliefs, MAX_RELIEFS).concat();
+        self.palettes = centers(&palettes, MAX_PALETTES).concat();
+    }
+
+    fn set_tiles(&mut self, looks: &[&Look], exposures: &[i32], trim: f64) {
+        let bands = (0..TILES).map(|tile| {
+            let levels = looks
+                .iter()
+                .zip(exposures)
+                .map(|(look, exposure)| (i32::from(look.levels()[tile]) - exposure) as f32);
+            let (levels, details) =
+                (in_order(levels), in_order(looks.iter().map(|look| look.detail[tile].into())));
+            let level = [trim, 0.5, 1.0 - trim].map(|share| quantile(&levels, share) as u8);
+            TileBands { level, least_detail: quantile(&details, trim) as u8 }
+        });
+        self.tiles = bands.flat_map(TileBands::to_bytes).collect();
+    }
+}
+
+fn in_order(values: impl Iterator<Item = f32>) -> Vec<f32> {
+    sorted(&values.collect::<Vec<_>>())
+}
+
+/// Each limit is the further of two: the least effect beyond what the reference showed, and the
+/// reach of chance, if what lasts for a hold is taken to have a normal tail.
+fn band(
+    measure: Measure,
+    values: &[f32],
+    sustained: &[f32],
+    trim: f64,
+    limits: Limits,
+    seconds: f32,
+) -> Band {
+    let (all, lasting) = (sorted(values), sorted(sustained));
+    let usual = quantile(&all, 0.5);
+    let independent = Dependence::of(values).effective(values.len()) as f32;
+    let reach = |side: f32| {
+        let toward = |sorted: &[f32], share: f64| {
+            side * (quantile(sorted, if side > 0.0 { share } else { 1.0 - share }) - usual)
+        };
+        let bulk = toward(&all, 1.0 - trim);
+        match limits {
+            Limits::Core => bulk + measure.least_effect(),
+            Limits::Wide { budget } => {
+                // 1.28 deviations from the middle to the 90th percentile.
+                let deviation = (toward(&lasting, 0.9) - toward(&lasting, 0.5)) / 1.28;
+                let chance = deviation * deviations(independent, seconds, budget);
+                (bulk.max(toward(&lasting, 1.0)) + measure.least_effect()).max(chance)
+            }
+        }
+    };
+    Band { low: usual - reach(-1.0), usual, high: usual + reach(1.0) }
+}
+
+/// How many deviations out a limit must be for all measures together to keep the budget.
+fn deviations(independent: f32, seconds: f32, budget: f32) -> f32 {
+    const MONTH: f32 = 30.0 * 86_400.0;
+    let chances = independent * MONTH / seconds.max(1.0) * MEASURES as f32;
+    // Rice: a smooth normal process crosses z about exp(−z² / 2) times for each independent look.
+    (2.0 * (chances / budget).max(2.0).ln()).sqrt()
+}
