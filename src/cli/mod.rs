@@ -98,6 +98,8 @@ pub fn main() -> ExitCode {
     let level = match (cli.verbose, cli.quiet) {
         (true, _) => Level::DEBUG,
         (_, true) => Level::WARN,
+        #[cfg(feature = "demo")]
+        _ if matches!(cli.command, Command::Demo(_)) => Level::WARN,
         _ => Level::INFO,
     };
     start_logging(level);
@@ -139,7 +141,8 @@ fn dispatch(command: Command) -> Result<Outcome> {
 /// Only our own logs: a dependency's may quote a packet, and with it a password.
 fn start_logging(level: Level) {
     use tracing_subscriber::{filter::Targets, fmt, prelude::*};
-    let lines = fmt::layer().with_writer(io::stderr).with_target(false).without_time();
+    let lines =
+        fmt::layer().with_writer(io::stderr).with_ansi(false).with_target(false).without_time();
     let ours = Targets::new().with_target("lenswatch", level);
     tracing_subscriber::registry().with(lines).with(ours).init();
 }
