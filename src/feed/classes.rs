@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::baseline::model::OTHER_CLASSES;
 use crate::source::{OwnedOutputs, match_names};
 
 /// The classes in their settled order, and how incoming scores map to it.
@@ -45,7 +46,7 @@ impl ClassOrder {
             }
             _ => {
                 let listed: String = incoming.join(",").chars().take(48).collect();
-                self.other_set = Some(format!("classes:{listed}"));
+                self.other_set = Some(format!("{OTHER_CLASSES}{listed}"));
             }
         }
     }

@@ -28,8 +28,7 @@ pub(super) struct Files {
 }
 
 impl Files {
-    /// Opens all but the labels, which may need the names of the classes.
-    pub fn open(files: &OutputFiles) -> Result<Self> {
+    pub fn open(files: &OutputFiles, class_names: &[String]) -> Result<Self> {
         let mut this = Self::default();
         let logits = files.logits.as_ref().map(|path| (path, Scale::Logits));
         let probabilities = files.probabilities.as_ref().map(|path| (path, Scale::Probabilities));
@@ -50,14 +49,19 @@ impl Files {
             let detections = Detections::open(path).with_context(|| cannot_read(path))?;
             this.add(path, Reader::Detections(detections))?;
         }
+        if let Some(path) = files.labels.as_ref().filter(|_| !files.labels_are_folders()) {
+            let labels = Labels::open(path, class_names).with_context(|| cannot_read(path))?;
+            this.add(path, Reader::Labels(labels))?;
+        }
         Ok(this)
     }
 
-    pub fn add_labels(&mut self, path: &Path, class_names: &[String]) -> Result<()> {
-        self.add(
-            path,
-            Reader::Labels(Labels::open(path, class_names).with_context(|| cannot_read(path))?),
-        )
+    pub fn set_label_classes(&mut self, class_names: &[String]) {
+        for (_, reader) in &mut self.readers {
+            if let Reader::Labels(labels) = reader {
+                labels.set_classes(class_names);
+            }
+        }
     }
 
     fn add(&mut self, path: &Path, reader: Reader) -> Result<()> {

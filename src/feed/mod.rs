@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use crate::baseline::Baseline;
 use crate::baseline::model::Preprocessing;
 use crate::calibrate::model::ModelRecipe;
-use crate::frame::{Frame, Matrix, Range, Region, Scanner};
+use crate::frame::{Frame, Region, Scanner};
 use crate::model::Model;
 use crate::monitor::{Millis, Observation};
 use crate::source::{Kind, Progress, Sample, Setup};
@@ -53,6 +53,7 @@ pub struct Item<'a> {
 
 /// Observations from sources, a model and files of outputs.
 pub struct Feed {
+    options: FeedOptions,
     playlist: Option<Playlist>,
     files: Files,
     /// With its id, which observations borrow while it runs.
@@ -60,7 +61,7 @@ pub struct Feed {
     classes: ClassOrder,
     folders: Option<ClassFolders>,
     scanner: Scanner,
-    color: (Option<Range>, Option<Matrix>),
+
     clock: Clock,
     sample: Sample,
     /// The source of the last sample, and that of the last item.
@@ -82,18 +83,9 @@ impl Feed {
         let live = options.live.unwrap_or(false);
         let setup = Setup { raw: options.raw_layout()?, live, ignore: ignore.to_vec() };
         let kinds = Kind::of_all(sources, &setup)?;
-        let tables = baseline.and_then(|baseline| baseline.model.as_ref());
-        let model = Model::load(&options.model, tables.and_then(|t| t.preprocessing.as_ref()))?;
-        let mut files = Files::open(&options.outputs)?;
-
-        let mut classes = ClassOrder::new(match tables.map(|tables| tables.class_names) {
-            Some(names) if !names.is_empty() => names.lines().map(str::to_owned).collect(),
-            _ => options.model.read_class_names()?,
-        });
-        classes.expect(files.class_names());
-        let folders = open_labels(&options.outputs, &kinds, &mut files, &mut classes)?;
+        let files = Files::open(&options.outputs, &class_names(options, baseline)?)?;
         ensure!(
-            !kinds.is_empty() || !files.is_empty() && model.is_none(),
+            !kinds.is_empty() || !files.is_empty() && options.model.model.is_none(),
             "name a SOURCE, such as a folder, a video, a camera or `-` for stdin; \
              or give a model's outputs with --logits, --probabilities or --detections"
         );
@@ -107,23 +99,53 @@ impl Feed {
         {
             files.check_length(count, &list.name())?;
         }
-        Ok(Self {
+        let mut feed = Self {
+            options: options.clone(),
             playlist,
             files,
-            model: model.map(|model| {
-                let id = model.id().to_owned();
-                (model, id)
-            }),
-            classes,
-            folders,
+            model: None,
+            classes: ClassOrder::default(),
+            folders: None,
             scanner: Scanner::new(ignore),
-            color: (options.range, options.matrix),
+
             clock: Clock::new(live, options.fps),
             sample: Sample::default(),
             timed_source: 0,
             yielded_source: None,
             ended: false,
-        })
+        };
+        feed.rebase(baseline)?;
+        Ok(feed)
+    }
+
+    /// Takes the order of classes and the model's preprocessing from another baseline, or none.
+    pub fn rebase(&mut self, baseline: Option<&Baseline>) -> Result<()> {
+        let stored = baseline.and_then(|baseline| baseline.model.as_ref()?.preprocessing.as_ref());
+        if self.model.is_none() || stored.is_some_and(|_| stored != self.preprocessing()) {
+            self.model = Model::load(&self.options.model, stored)?.map(|model| {
+                let id = model.id().to_owned();
+                (model, id)
+            });
+        }
+        self.order_classes(&class_names(&self.options, baseline)?)
+    }
+
+    /// Puts named scores and labels in the order of `names`. With none, the first that come decide.
+    pub fn order_classes(&mut self, names: &[String]) -> Result<()> {
+        self.classes = ClassOrder::new(names.to_vec());
+        self.classes.expect(self.files.class_names());
+        let (kinds, names) =
+            (self.playlist.as_ref().map_or(&[][..], Playlist::kinds), self.classes.names());
+        self.files.set_label_classes(names);
+        self.folders = match &self.options.outputs {
+            files if files.labels_are_folders() => Some(ClassFolders::require(kinds, names)?),
+            files if files.labels.is_none() => ClassFolders::recognize(kinds, names),
+            _ => None,
+        };
+        if let Some(sorted) = self.folders.as_ref().and_then(|folders| folders.sorted.clone()) {
+            self.classes = ClassOrder::new(sorted);
+        }
+        Ok(())
     }
 
     /// The next observation. A file that is no readable image is skipped, logged and counted.
@@ -168,8 +190,10 @@ impl Feed {
         let sample = &mut self.sample;
         if let Some(layout) = &mut sample.layout {
             let (range, matrix) = layout.color();
-            *layout =
-                layout.with_color(self.color.0.unwrap_or(range), self.color.1.unwrap_or(matrix));
+            *layout = layout.with_color(
+                self.options.range.unwrap_or(range),
+                self.options.matrix.unwrap_or(matrix),
+            );
         }
         if !sample.is_scanned {
             sample.fingerprint = sample.frame().map(|frame| self.scanner.scan(&frame));
@@ -266,22 +290,10 @@ impl Feed {
     }
 }
 
-/// Adds a file of labels to `files`, or returns the folders that stand for one.
-fn open_labels(
-    options: &OutputFiles,
-    kinds: &[Kind],
-    files: &mut Files,
-    classes: &mut ClassOrder,
-) -> Result<Option<ClassFolders>> {
-    match &options.labels {
-        None => Ok(ClassFolders::recognize(kinds, classes.names())),
-        Some(word) if word.as_os_str() == "folders" => {
-            let folders = ClassFolders::require(kinds, classes.names())?;
-            if let Some(sorted) = &folders.sorted {
-                *classes = ClassOrder::new(sorted.clone());
-            }
-            Ok(Some(folders))
-        }
-        Some(path) => files.add_labels(path, classes.names()).map(|()| None),
+/// The baseline's, or else those of `--class-names`.
+fn class_names(options: &FeedOptions, baseline: Option<&Baseline>) -> Result<Vec<String>> {
+    match baseline.and_then(|baseline| baseline.model.as_ref()).map(|tables| tables.class_names) {
+        Some(names) if !names.is_empty() => Ok(names.lines().map(str::to_owned).collect()),
+        _ => options.model.read_class_names(),
     }
 }

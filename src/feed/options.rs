@@ -117,6 +117,10 @@ impl FeedOptions {
 }
 
 impl OutputFiles {
+    pub(super) fn labels_are_folders(&self) -> bool {
+        self.labels.as_ref().is_some_and(|labels| labels.as_os_str() == "folders")
+    }
+
     /// These files, with `fallback`'s for those left out.
     pub fn or(self, fallback: Self) -> Self {
         Self {

@@ -41,6 +41,10 @@ impl Playlist {
         self.index
     }
 
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds
+    }
+
     pub fn name(&self) -> String {
         self.kinds[self.index].name()
     }

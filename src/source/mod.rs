@@ -23,9 +23,9 @@ pub use kind::is_table;
 pub(crate) use kind::{Kind, Setup};
 pub use raw::RawFormat;
 pub(crate) use sample::{OwnedOutputs, Sample};
+pub use table::Rows;
 pub(crate) use table::{Labels, match_names};
-pub use table::{Rows, Table};
-pub use video::{hide_camera_url, redact};
+pub use video::{hide_camera_url, identity, redact};
 
 use crate::frame::Region;
 

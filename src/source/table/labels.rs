@@ -36,8 +36,7 @@ impl Labels {
             return Ok(Self { reader: Reader::Array(Rows::try_open(path)?), rows: 0 });
         }
         let mut sheet = Sheet::open(path)?;
-        let classes: HashMap<_, _> =
-            class_names.iter().map(|name| name_key(name)).zip(0..).collect();
+        let classes = by_key(class_names);
         // Among rows of text, only its words tell a header.
         let first =
             sheet.peek().map(|first| first.cells.iter().map(str::to_owned).collect::<Vec<_>>());
@@ -53,6 +52,13 @@ impl Labels {
         }
         let column = choose_column(&sheet)?;
         Ok(Self { reader: Reader::Sheet { sheet, column, classes }, rows: 0 })
+    }
+
+    /// Takes names to mean the classes at their places in `class_names`.
+    pub fn set_classes(&mut self, class_names: &[String]) {
+        if let Reader::Sheet { classes, .. } = &mut self.reader {
+            *classes = by_key(class_names);
+        }
     }
 
     pub fn length(&self) -> Option<u64> {
@@ -97,6 +103,10 @@ impl Labels {
         *label = is_class.then_some(index as u32);
         Ok(true)
     }
+}
+
+fn by_key(class_names: &[String]) -> HashMap<String, u32> {
+    class_names.iter().map(|name| name_key(name)).zip(0..).collect()
 }
 
 fn choose_column(sheet: &Sheet) -> Result<usize> {

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ndarray::{Array2, Axis};
+
 use tracing::info;
 
 use super::kind::extension;
@@ -19,49 +19,6 @@ use sheet::{Content, Sheet};
 
 /// The most columns that a table may have.
 const MAX_COLUMNS: usize = 65_536;
-
-/// A whole table. A missing value is NaN.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Table {
-    /// The name of each column, if the file has a header.
-    pub names: Option<Vec<String>>,
-    /// One row a sample.
-    pub values: Array2<f64>,
-}
-
-impl Table {
-    /// Reads a `.npy`, `.csv` or `.tsv` file. Index columns and columns of text are left out.
-    pub fn read(path: &Path) -> Result<Self> {
-        let mut rows = Rows::open(path)?;
-        let (mut values, mut count) = (Vec::new(), 0);
-        while let Some(row) = rows.next_row()? {
-            values.extend_from_slice(row);
-            count += 1;
-        }
-        values.shrink_to_fit();
-        let values = Array2::from_shape_vec((count, rows.width), values)?;
-        Ok(Self { names: rows.names, values })
-    }
-
-    /// This table with the columns of `reference`: by name where both have names, else by place.
-    pub fn aligned_to(self, reference: &Self) -> Result<Self> {
-        let (Some(names), Some(wanted)) = (&self.names, &reference.names) else {
-            let (ours, theirs) = (self.values.ncols(), reference.values.ncols());
-            ensure!(ours == theirs, "the query has {ours} columns, but the reference has {theirs}");
-            return Ok(self);
-        };
-        let order = match_names(names, wanted).map_err(|missing| {
-            anyhow::anyhow!(
-                "the query has no column of numbers named `{missing}`, as the reference has"
-            )
-        })?;
-        if order.iter().copied().eq(0..names.len()) {
-            return Ok(self);
-        }
-        let values = self.values.select(Axis(1), &order).as_standard_layout().into_owned();
-        Ok(Self { names: Some(wanted.clone()), values })
-    }
-}
 
 /// What is left of a name when letter case and the spelling of spaces do not count.
 fn name_key(name: &str) -> String {
@@ -107,7 +64,7 @@ enum Reader {
 }
 
 impl Rows {
-    /// Opens what [`Table::read`] reads.
+    /// Opens a `.npy` file, or else CSV. Index columns and columns of text are left out.
     pub fn open(path: &Path) -> Result<Self> {
         Self::try_open(path).with_context(|| format!("cannot read {}", path.display()))
     }
@@ -140,7 +97,7 @@ impl Rows {
         }
     }
 
-    /// The next row, or `None` at the end.
+    /// The next row, or `None` at the end. A missing value is NaN.
     pub fn next_row(&mut self) -> Result<Option<&[f64]>> {
         self.row.clear();
         let found = match &mut self.reader {

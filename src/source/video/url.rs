@@ -21,9 +21,8 @@ pub(crate) struct CameraUrl(String);
 
 impl CameraUrl {
     pub fn parse(source: &str) -> Result<Self> {
-        let hidden = std::env::var(HIDDEN_URL).ok().filter(|whole| redact(whole) == source);
-        let (scheme, rest) =
-            hidden.as_deref().unwrap_or(source).split_once("://").unwrap_or_default();
+        let whole = unhide(source);
+        let (scheme, rest) = whole.split_once("://").unwrap_or_default();
         let scheme = scheme.to_ascii_lowercase();
         ensure!(
             scheme == "rtsp" || scheme == "rtsps",
@@ -44,6 +43,18 @@ impl CameraUrl {
     pub fn expose(&self) -> &str {
         &self.0
     }
+}
+
+fn unhide(source: &str) -> String {
+    let hidden = std::env::var(HIDDEN_URL).ok().filter(|whole| redact(whole) == source);
+    hidden.unwrap_or_else(|| source.to_owned())
+}
+
+/// What tells a SOURCE from others, such as two channels of one recorder, and stays the same when
+/// the login changes. It may hold a secret, so it is for hashing only.
+pub fn identity(source: &str) -> String {
+    let whole = unhide(source);
+    whole.rsplit('@').next().filter(|_| is_url(source)).unwrap_or(source).to_owned()
 }
 
 pub(in crate::source) fn is_url(source: &str) -> bool {
