@@ -8,7 +8,7 @@
 mod board;
 
 use board::Board;
-use lenswatch::baseline::Baseline;
+use lenswatch::baseline::{Baseline, BaselineError};
 use lenswatch::frame::{Layout, Scanner};
 use lenswatch::monitor::{Event, Monitor, Observation, Settings};
 
@@ -27,20 +27,30 @@ enum Fault {
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    board::halt(watch())
+    board::halt(match &read_baseline() {
+        Ok(baseline) => watch(baseline),
+        Err(_) => Err(Fault::BadBaseline),
+    })
+}
+
+/// With none in flash, a black or frozen picture is still caught.
+#[inline(never)] // The stack that parsing takes is free again for watching.
+fn read_baseline() -> Result<Baseline<'static>, BaselineError> {
+    match board::baseline() {
+        [] => Ok(Baseline::default()),
+        bytes => Baseline::parse(bytes),
+    }
 }
 
 /// Returns when the camera has no more frames.
-fn watch() -> Result<(), Fault> {
+#[inline(never)]
+fn watch(baseline: &Baseline) -> Result<(), Fault> {
     let mut board = Board::start()?;
-    // With no baseline in flash, a black or frozen picture is still caught.
-    let baseline = match board::baseline() {
-        [] => Baseline::default(),
-        bytes => Baseline::parse(bytes).map_err(|_| Fault::BadBaseline)?,
-    };
     let mut memory = [0.0; MEMORY_LEN];
-    let mut monitor = Monitor::new(&baseline, Settings::new(board::PRESET), &mut memory)
-        .map_err(|_| Fault::BaselineNeedsMoreMemory)?;
+    // Moved out of its `Result`, the monitor would be on the stack twice.
+    let Ok(monitor) = &mut Monitor::new(baseline, Settings::new(board::PRESET), &mut memory) else {
+        return Err(Fault::BaselineNeedsMoreMemory);
+    };
     let mut scanner = Scanner::new(&baseline.origin.ignore);
     let layout =
         Layout::new(board::WIDTH, board::HEIGHT, board::FORMAT).map_err(|_| Fault::WrongLayout)?;
@@ -61,9 +71,13 @@ fn watch() -> Result<(), Fault> {
 
 /// COBS ends each event with the only zero byte in it, so a receiver can join at any time.
 fn send(board: &mut Board, event: &Event) -> Result<(), Fault> {
-    // Varints and COBS add less than a half to an event's size in memory.
-    let mut buffer = [0; size_of::<Event>() * 3 / 2];
-    board.send(postcard::to_slice_cobs(event, &mut buffer).map_err(|_| Fault::Panic)?)
+    // Varints add less than a quarter to an event's size in memory.
+    const LONGEST: usize = size_of::<Event>() * 5 / 4;
+    let (mut plain, mut framed) = ([0; LONGEST], [0; cobs::max_encoding_length(LONGEST) + 1]);
+    // In two steps, since postcard's own COBS is inlined for every field and takes 8 KB of code.
+    let plain = postcard::to_slice(event, &mut plain).map_err(|_| Fault::Panic)?;
+    let len = cobs::encode(plain, &mut framed);
+    board.send(&framed[..=len])
 }
 
 #[panic_handler]
