@@ -1,5 +1,7 @@
 //! A column's range, cut at its quantiles.
 
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+
 /// How many cuts there are.
 pub(super) const CUTS: usize = 32;
 
@@ -31,13 +33,29 @@ impl Cuts {
     }
 
     /// How many values are finite, and how many of those lie above each cut.
+    pub fn count_above(&self, values: impl Iterator<Item = f32>) -> (u32, [f32; CUTS]) {
+        dispatch!(Level::new(), simd => self.count_in_vectors(simd, values))
+    }
+
     #[inline(always)]
-    pub fn count_above(&self, values: impl Iterator<Item = f32>) -> (u32, [u32; CUTS]) {
-        let (mut count, mut above) = (0, [0; CUTS]);
-        for value in values.filter(|value| value.is_finite()) {
-            count += 1;
-            above = std::array::from_fn(|cut| above[cut] + u32::from(value > self.at[cut]));
+    fn count_in_vectors<S: Simd>(
+        &self,
+        simd: S,
+        values: impl Iterator<Item = f32>,
+    ) -> (u32, [f32; CUTS]) {
+        let (low, high) =
+            (f32x16::from_slice(simd, &self.at[..16]), f32x16::from_slice(simd, &self.at[16..]));
+        let (mut count, mut above) = (0, [f32x16::splat(simd, 0.0); 2]);
+        for value in values {
+            if value.is_finite() {
+                count += 1;
+                above[0] = low.simd_lt(value).select(above[0] + 1.0, above[0]);
+                above[1] = high.simd_lt(value).select(above[1] + 1.0, above[1]);
+            }
         }
-        (count, above)
+        let mut counts = [0.0; CUTS];
+        above[0].store_slice(&mut counts[..16]);
+        above[1].store_slice(&mut counts[16..]);
+        (count, counts)
     }
 }

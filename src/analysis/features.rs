@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, ensure};
 use ndarray::{Array2, ArrayView2};
-use rayon::prelude::*;
 
 use super::Batch;
 use crate::frame::{FEATURES, Feature};
@@ -102,31 +101,6 @@ impl Batch {
         }
         Ok(values)
     }
-}
-
-/// Calls `work` on all cores with each column's index and its values in each matrix. Only a few
-/// columns are copied out at a time.
-pub(super) fn map_columns<const N: usize, T: Send>(
-    matrices: [ArrayView2<f32>; N],
-    work: impl Fn(usize, [&[f32]; N]) -> T + Sync,
-) -> Vec<T> {
-    const BLOCK: usize = 8;
-    let width = matrices[0].ncols();
-    let of_block = |block: usize| {
-        let columns = block * BLOCK..width.min((block + 1) * BLOCK);
-        let copies = matrices.map(|matrix| {
-            let mut copy = vec![vec![0.0; matrix.nrows()]; columns.len()];
-            for (index, row) in rows(matrix).enumerate() {
-                copy.iter_mut().zip(&row[columns.clone()]).for_each(|(to, from)| to[index] = *from);
-            }
-            copy
-        });
-        let of_column = |(at, column)| {
-            work(column, copies.each_ref().map(|copy: &Vec<Vec<f32>>| &copy[at as usize][..]))
-        };
-        (0_u8..).zip(columns).map(of_column).collect::<Vec<_>>()
-    };
-    (0..width.div_ceil(BLOCK)).into_par_iter().flat_map_iter(of_block).collect()
 }
 
 /// The rows of a row-major matrix that has columns.

@@ -16,8 +16,10 @@
 //!
 //! `examples/detect.rs` fits a baseline to a folder of images, saves it, loads it and detects.
 
+mod audit;
 mod autoencoder;
 mod batch;
+mod columns;
 mod cuts;
 mod drift;
 mod features;
@@ -34,6 +36,7 @@ mod trees;
 mod univariate;
 mod words;
 
+pub use audit::{Audit, AuditOptions, AuditedImage, Problem, Quality, audit};
 pub use autoencoder::{Architecture, AutoencoderOptions, Fusion};
 pub use batch::{Batch, Reference};
 pub use drift::{
@@ -46,7 +49,7 @@ pub use read::ReadOptions;
 pub use report::Report;
 pub use trees::TreeOptions;
 pub use univariate::{Correction, Univariate};
-use words::{count, figure, printable, word};
+use words::{count, figure, percent, printable, word};
 
 /// How strange each sample is.
 struct Scores {

@@ -86,6 +86,11 @@ impl Batch {
         };
         let ignore = baseline.map_or(&options.ignore[..], |baseline| &baseline.origin.ignore);
         let mut feed = Feed::open(sources, &options.feed, ignore, baseline)?;
+        if let Some(Reference::Batch(batch)) = reference
+            && !batch.recipe.class_names.is_empty()
+        {
+            feed.order_classes(&batch.recipe.class_names)?;
+        }
         ensure!(
             !feed.is_live() || options.limit.is_some(),
             "a live source never ends; add --limit N"

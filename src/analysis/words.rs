@@ -10,6 +10,11 @@ pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A share from 0 to 1.
+pub(super) fn percent(share: f64) -> String {
+    format!("{:.1} %", 100.0 * share)
+}
+
 /// A number to three significant digits.
 pub(super) fn figure(value: impl Into<f64>) -> String {
     let value = value.into();

@@ -10,10 +10,12 @@ pub fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f64 {
     let ((a, rest_a), (b, rest_b)) = (a[..len].as_chunks::<16>(), b[..len].as_chunks::<16>());
     let mut lanes = [0.0; 16];
     for (a, b) in a.iter().zip(b) {
-        lanes = std::array::from_fn(|lane| lanes[lane] + term(a[lane], b[lane]));
+        for lane in 0..16 {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
     }
     let rest = rest_a.iter().zip(rest_b).map(|(&a, &b)| term(a, b));
-    lanes.into_iter().chain(rest).map(f64::from).sum()
+    lanes.iter().map(|&lane| f64::from(lane)).sum::<f64>() + rest.map(f64::from).sum::<f64>()
 }
 
 /// The mean, or 0 of nothing.

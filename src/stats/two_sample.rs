@@ -5,16 +5,21 @@
 pub fn wasserstein(a: &[f32], b: &[f32]) -> f32 {
     let (Some(first_a), Some(first_b)) = (a.first(), b.first()) else { return 0.0 };
     let (step_a, step_b) = (1.0 / a.len() as f64, 1.0 / b.len() as f64);
-    let (mut i, mut j, mut at, mut area) = (0, 0, f64::from(first_a.min(*first_b)), 0.0);
-    while i < a.len() || j < b.len() {
-        let gap = (i as f64 * step_a - j as f64 * step_b).abs();
-        let from_a = j == b.len() || (i < a.len() && a[i] <= b[j]);
-        let next = f64::from(if from_a { a[i] } else { b[j] });
-        area += gap * (next - at);
-        at = next;
-        i += usize::from(from_a);
-        j += usize::from(!from_a);
+    let (mut rest, mut at, mut gap, mut area) = (a, f64::from(first_a.min(*first_b)), 0.0_f64, 0.0);
+    let mut advance = |next: f32, step: f64| {
+        area += gap.abs() * (f64::from(next) - at);
+        (at, gap) = (f64::from(next), gap + step);
+    };
+    for &limit in b {
+        while let [next, later @ ..] = rest
+            && *next <= limit
+        {
+            advance(*next, step_a);
+            rest = later;
+        }
+        advance(limit, -step_b);
     }
+    rest.iter().for_each(|&next| advance(next, step_a));
     area as f32
 }
 

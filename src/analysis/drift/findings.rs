@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::columns::{Columns, Move};
+use super::marginals::{Marginals, Move};
 use super::{DriftOptions, Evidence, Shift, Test, classifier, mmd, scored, wasserstein};
 use crate::analysis::model::{self, ModelFindings};
 use crate::analysis::pair::Pair;
@@ -13,6 +13,7 @@ use crate::analysis::{Batch, FeatureKind, Reference};
 
 /// Below so many independent rows, a reference says little of what is normal.
 const SHORT_REFERENCE: f64 = 10.0;
+const LARGE_EFFECT: f64 = 2.0;
 
 /// Which tests run, and on what.
 pub(super) struct Plan {
@@ -67,6 +68,17 @@ pub(super) struct FeatureFindings {
 }
 
 impl Findings {
+    /// Whether a test saw a large change against a reference that is too short to judge it by.
+    pub fn is_unsure(&self) -> bool {
+        let is_short =
+            self.features.as_ref().is_some_and(|features| features.effective[0] < SHORT_REFERENCE);
+        is_short
+            && self
+                .evidence
+                .iter()
+                .any(|test| test[0].is_material && test[0].effect >= LARGE_EFFECT)
+    }
+
     /// The first span is the whole query.
     pub fn gather(
         reference: Reference,
@@ -103,17 +115,17 @@ fn test_features(
     options: &DriftOptions,
 ) -> Result<(FeatureFindings, Vec<Vec<Evidence>>)> {
     let spans: Vec<Span> = spans.iter().map(|rows| pair.timing.span(rows.clone())).collect();
-    let columns = Columns::new(&pair, &spans, tests);
+    let marginals = Marginals::new(&pair, &spans, tests);
     let least = options.min_change(pair.kind);
     let run = |&test: &Test| -> Result<Vec<Evidence>> {
         let mut all = match (test, test.univariate()) {
             (_, Some(test)) => {
                 let spans = spans.iter().enumerate();
                 spans
-                    .map(|(at, span)| columns.evidence(test, at, span.rows.len(), level, options))
+                    .map(|(at, span)| marginals.evidence(test, at, span.rows.len(), level, options))
                     .collect()
             }
-            (Test::Wasserstein, _) => wasserstein::run(&pair, &spans, &columns, level, options),
+            (Test::Wasserstein, _) => wasserstein::run(&pair, &spans, &marginals, level, options),
             (Test::Mmd, _) => mmd::run(&pair, &spans, options),
             (Test::Classifier, _) => classifier::run(&pair, &spans, options)?,
             (Test::Knn, _) => scored::knn(&pair, &spans, options),
@@ -122,13 +134,13 @@ fn test_features(
         for (span, evidence) in all.iter_mut().enumerate().filter(|(_, one)| one.p_value.is_some())
         {
             evidence.is_material &=
-                columns.moves(span).any(|moved| f64::from(moved.distance) >= least);
+                marginals.moves(span).any(|moved| f64::from(moved.distance) >= least);
         }
         Ok(all)
     };
     let evidence = tests.iter().map(run).collect::<Result<_>>()?;
-    let moves = columns.moves(0).collect();
-    let wasserstein = (0..spans.len()).map(|span| columns.wasserstein(span)).collect();
+    let moves = marginals.moves(0).collect();
+    let wasserstein = (0..spans.len()).map(|span| marginals.wasserstein(span)).collect();
     let effective = [pair.timing.effective(), spans[0].effective(pair.timing.joint)];
     let Pair { kind, names, mut warnings, .. } = pair;
     if effective[0] < SHORT_REFERENCE && options.threshold.is_none() {

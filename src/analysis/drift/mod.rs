@@ -2,9 +2,9 @@
 
 mod bounds;
 mod classifier;
-mod columns;
 mod evidence;
 mod findings;
+mod marginals;
 mod mmd;
 mod null;
 mod options;
@@ -50,6 +50,7 @@ pub fn drift(reference: Reference, query: &Batch, options: &DriftOptions) -> Res
     let of_features = features.iter().flat_map(|features| &features.warnings);
     let mut result = Drift {
         is_drifted: !shifts.is_empty(),
+        is_inconclusive: shifts.is_empty() && found.is_unsure(),
         reading: String::new(),
         alpha: options.threshold.is_none().then_some(options.alpha),
         min_effect: options.min_effect,
@@ -62,7 +63,11 @@ pub fn drift(reference: Reference, query: &Batch, options: &DriftOptions) -> Res
         wasserstein_distance: features.map(|features| features.wasserstein[0]),
         mmd_score: result_of(Test::Mmd).map(|result| result.statistic),
         top_drift_features: features.map(top_features).unwrap_or_default(),
-        estimated_accuracy: found.model.estimated_accuracy.first().copied(),
+        estimated_accuracy: judge.accuracy(0),
+        estimated_accuracy_interval: judge
+            .accuracy(0)
+            .and(found.model.accuracy_interval)
+            .map(|range| [range.low, range.high].map(f64::from)),
         reference_accuracy: found.model.reference_accuracy,
         onset: bounds::onset(&chunks, options.alpha, !shifts.is_empty()),
         warnings: reference
@@ -96,6 +101,10 @@ impl Judge<'_> {
             _ => p_value <= self.plan.level,
         };
         evidence.is_material && evidence.p_value.is_none_or(is_unusual)
+    }
+
+    fn accuracy(&self, span: usize) -> Option<f64> {
+        self.found.model.estimated_accuracy.get(span).copied().filter(|share| share.is_finite())
     }
 
     fn whole(&self, test: usize) -> TestResult {
@@ -132,7 +141,7 @@ impl Judge<'_> {
                 .features
                 .as_ref()
                 .map(|features| features.wasserstein[span]),
-            estimated_accuracy: self.found.model.estimated_accuracy.get(span).copied(),
+            estimated_accuracy: self.accuracy(span),
         }
     }
 }

@@ -11,6 +11,10 @@ use crate::stats::numeric::{mean, spaced, variance};
 /// The most rows of each side that these tests use. More would only find changes too small to matter.
 pub(super) const MAX_ROWS: usize = 4096;
 
+/// Even a reference that is worth one sample shows the scale of its own changes. With fewer degrees
+/// of freedom than this, no change would be large enough.
+const MIN_KNOWN: f64 = 3.0;
+
 /// Draws mock queries from the reference.
 pub(super) struct Resampler<'a> {
     pair: &'a Pair<'a>,
@@ -73,7 +77,7 @@ impl<'a> Resampler<'a> {
         let freedom = freedom(squares).min(if self.is_independent() { f64::MAX } else { 60.0 });
         // F rather than χ², since the scale is itself estimated, from so many independent rows.
         let known = (noise(len).recip() - 1.0) * freedom.clamp(1.0, 2.0);
-        let shape = FisherSnedecor::new(freedom, known.max(1.0)).ok();
+        let shape = FisherSnedecor::new(freedom, known.max(MIN_KNOWN)).ok();
         Null { mean: scale * mean(squares), shape }
     }
 

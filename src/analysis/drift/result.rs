@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{FeatureResult, Shift, Test};
-use crate::analysis::{FeatureKind, count, figure, printable, word};
+use crate::analysis::{FeatureKind, count, figure, percent, printable, word};
 
 /// Whether a batch has shifted. It serializes as `lenswatch drift --json` prints it, and displays
 /// as text. A figure that does not apply is `None`.
@@ -13,6 +13,8 @@ use crate::analysis::{FeatureKind, count, figure, printable, word};
 pub struct Drift {
     /// Whether any test found drift in the whole batch. Without drift, it is true at most `alpha` of the time.
     pub is_drifted: bool,
+    /// Whether the batch differs much, but the reference is too short to tell that from chance.
+    pub is_inconclusive: bool,
     /// What that means, in plain words.
     pub reading: String,
     /// The kinds of change that were found, the gravest first.
@@ -41,6 +43,8 @@ pub struct Drift {
     pub top_drift_features: Vec<String>,
     /// The model's accuracy on the query, estimated without labels.
     pub estimated_accuracy: Option<f64>,
+    /// The 95 % interval of that estimate.
+    pub estimated_accuracy_interval: Option<[f64; 2]>,
     /// Its accuracy on the reference.
     pub reference_accuracy: Option<f64>,
     /// In the order that they were asked for.
@@ -101,6 +105,7 @@ impl Drift {
     /// The verdict in two or three words.
     pub fn headline(&self) -> &'static str {
         match self.shifts.first() {
+            None if self.is_inconclusive => "Inconclusive",
             None => "No drift",
             Some(Shift::Harm) => "The model got worse",
             Some(Shift::Uncertainty) => "The model's confidence changed",
@@ -126,7 +131,8 @@ impl Drift {
                 .is_some_and(|(p, alpha)| p * self.tests.len() as f64 <= alpha)
         };
         sentences.extend(match (self.is_drifted, sought(Shift::Harm)) {
-            (false, _) if self.onset.is_some() => {
+            (false, _) if self.is_inconclusive => Some("The batch differs from the reference, but the reference is too short to show whether that is unusual."),
+(false, _) if self.onset.is_some() => {
                 Some("The batch as a whole is like the reference, but a run of its chunks is not.")
             }
             (false, _) if self.alpha.is_none() => Some("No distance exceeds the fixed limit."),
@@ -158,6 +164,16 @@ impl Drift {
             "{query} against a reference of {}",
             side(self.reference_n, self.reference_effective_n)
         )
+    }
+
+    /// The estimated accuracy, and what to read it against.
+    pub(in crate::analysis) fn accuracy(&self) -> Option<(String, String)> {
+        let [low, high] = self.estimated_accuracy_interval?.map(|share| 100.0 * share);
+        let context = format!(
+            "({low:.0} to {high:.0} %), against {} on the reference",
+            percent(self.reference_accuracy?)
+        );
+        Some((percent(self.estimated_accuracy?), context))
     }
 
     /// How many chunks drifted, and from where.
@@ -204,16 +220,8 @@ impl fmt::Display for Drift {
         if self.is_drifted && !self.top_drift_features.is_empty() {
             writeln!(f, "Moved most: {}", printable(&self.top_drift_features.join(", ")))?;
         }
-        if let Some(accuracy) = self.estimated_accuracy {
-            let before = self
-                .reference_accuracy
-                .map(|before| format!(" ({:.1} % on the reference)", 100.0 * before));
-            writeln!(
-                f,
-                "Estimated accuracy: {:.1} %{}",
-                100.0 * accuracy,
-                before.unwrap_or_default()
-            )?;
+        if let Some((accuracy, context)) = self.accuracy() {
+            writeln!(f, "Estimated accuracy: {accuracy} {context}.")?;
         }
         if let Some(course) = self.course() {
             writeln!(f, "{course}")?;

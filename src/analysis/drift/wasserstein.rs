@@ -1,27 +1,29 @@
 //! The test on the mean Wasserstein-1 distance.
 
-use super::columns::Columns;
+use ndarray::Axis;
+
+use super::marginals::Marginals;
 use super::null::Resampler;
 use super::{DriftOptions, Evidence};
+use crate::analysis::columns::map_columns;
 use crate::analysis::cuts::{CUTS, Cuts};
-use crate::analysis::features::map_columns;
 use crate::analysis::pair::{Pair, Side};
 use crate::analysis::timing::Span;
-use crate::stats::numeric::{median, sorted, vectorized};
+use crate::stats::numeric::{median, sum_pairs};
 
 pub(super) fn run(
     pair: &Pair,
     spans: &[Span],
-    columns: &Columns,
+    marginals: &Marginals,
     level: f64,
     options: &DriftOptions,
 ) -> Vec<Evidence> {
     let measure = |span: usize| {
-        let statistic = columns.wasserstein(span);
-        let effect = columns.moves(span).map(|moved| f64::from(moved.effect)).fold(0.0, f64::max);
+        let statistic = marginals.wasserstein(span);
+        let effect = marginals.moves(span).map(|moved| f64::from(moved.effect)).fold(0.0, f64::max);
         let is_material = match options.threshold {
             Some(limit) => statistic > limit,
-            None => columns.moves(span).any(|moved| columns.is_material(moved, options)),
+            None => marginals.moves(span).any(|moved| marginals.is_material(moved, options)),
         };
         let reading =
             format!("The feature that moved most did so by {effect:.2} standard deviations.");
@@ -53,11 +55,11 @@ fn calibrate(
     let mocks = resampler.mock_queries(spans);
     let queries: Vec<Vec<usize>> =
         spans.iter().map(|span| Resampler::query_rows(span).collect()).collect();
-    let matrices = [Side::Reference, Side::Query].map(|side| pair.matrix(side));
-    let by_column = map_columns(matrices, |_, [reference, query]| {
-        let reference: Vec<f32> = resampler.rows.iter().map(|&row| reference[row]).collect();
-        let grid = Grid::new(&reference);
-        let observed = queries.iter().map(|rows| grid.to_query(rows, query));
+    let kept = pair.matrix(Side::Reference).select(Axis(0), &resampler.rows);
+    let by_column = map_columns([kept.view(), pair.matrix(Side::Query)], |[reference, query]| {
+        let (grid, reference, query) =
+            (Grid::new(&reference.sorted()), reference.series(), query.series());
+        let observed = queries.iter().map(|rows| grid.to_query(rows, &query));
         observed
             .chain(mocks.values().flatten().map(|rows| grid.to_part(rows, &reference)))
             .collect::<Vec<_>>()
@@ -84,18 +86,14 @@ fn calibrate(
 /// One column of the reference.
 struct Grid {
     cuts: Cuts,
-    counts: (u32, [u32; CUTS]),
+    counts: (u32, [f32; CUTS]),
     range: [f32; 2],
 }
 
 impl Grid {
-    fn new(reference: &[f32]) -> Self {
-        let sorted = sorted(reference);
-        let cuts = Cuts::new(&sorted);
-        let counts = vectorized(
-            #[inline(always)]
-            || cuts.count_above(sorted.iter().copied()),
-        );
+    fn new(sorted: &[f32]) -> Self {
+        let cuts = Cuts::new(sorted);
+        let counts = cuts.count_above(sorted.iter().copied());
         let range = [sorted.first(), sorted.last()].map(|end| end.copied().unwrap_or(0.0));
         Self { cuts, counts, range }
     }
@@ -103,8 +101,14 @@ impl Grid {
     /// Outside the reference's range only the query's median counts, so that one outlier is no drift.
     fn to_query(&self, rows: &[usize], column: &[f32]) -> f32 {
         let counts = self.count(rows, column);
-        let middle = median(rows.iter().map(|&row| column[row]));
-        let beyond = (middle - self.range[1]).max(self.range[0] - middle).max(0.0);
+        let values = || rows.iter().map(|&row| column[row]);
+        let mut beyond = 0.0;
+        if 2 * values().filter(|&value| value < self.range[0] || value > self.range[1]).count()
+            >= counts.0 as usize
+        {
+            let middle = median(values());
+            beyond = (middle - self.range[1]).max(self.range[0] - middle).max(0.0);
+        }
         if counts.0 == 0 { 0.0 } else { self.area(counts, self.counts) + beyond }
     }
 
@@ -116,16 +120,15 @@ impl Grid {
         if part.0.min(rest.0) == 0 { 0.0 } else { self.area(part, rest) }
     }
 
-    fn count(&self, rows: &[usize], column: &[f32]) -> (u32, [u32; CUTS]) {
-        vectorized(
-            #[inline(always)]
-            || self.cuts.count_above(rows.iter().map(|&row| column[row])),
-        )
+    fn count(&self, rows: &[usize], column: &[f32]) -> (u32, [f32; CUTS]) {
+        self.cuts.count_above(rows.iter().map(|&row| column[row]))
     }
 
-    fn area(&self, a: (u32, [u32; CUTS]), b: (u32, [u32; CUTS])) -> f32 {
+    fn area(&self, a: (u32, [f32; CUTS]), b: (u32, [f32; CUTS])) -> f32 {
         let [unit_a, unit_b] = [a.0, b.0].map(|count| 1.0 / count.max(1) as f32);
-        let gap = |cut: usize| (a.1[cut] as f32 * unit_a - b.1[cut] as f32 * unit_b).abs();
-        (0..CUTS).map(|cut| gap(cut) * self.cuts.widths[cut]).sum()
+        let gap = |cut: usize| (a.1[cut] * unit_a - b.1[cut] * unit_b).abs();
+        sum_pairs(&std::array::from_fn::<_, CUTS, _>(gap), &self.cuts.widths, |gap, width| {
+            gap * width
+        }) as f32
     }
 }

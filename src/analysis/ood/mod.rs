@@ -173,7 +173,7 @@ fn score(pair: &Pair, options: &OodOptions) -> Result<Scored> {
 impl Ood {
     /// The samples, the strangest first.
     pub fn strangest(&self) -> impl Iterator<Item = &SampleResult> {
-        let order = ranked(self.samples.iter().map(|sample| f64::from(sample.score)));
+        let order = ranked(self.samples.iter().map(|sample| f64::from(sample.score.max(f32::MIN))));
         order.into_iter().map(|index| &self.samples[index])
     }
 }

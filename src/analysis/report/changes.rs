@@ -1,6 +1,6 @@
 //! What changed: where in the picture, and in which features.
 
-use crate::analysis::features::map_columns;
+use crate::analysis::columns::map_columns;
 use crate::analysis::pair::{Pair, Side};
 use crate::analysis::univariate::Marginal;
 use crate::analysis::{FeatureKind, figure};
@@ -23,9 +23,10 @@ struct Column {
 fn columns<T: Send>(pair: &Pair, rows: &[usize], keep: impl Fn(Column) -> T + Sync) -> Vec<T> {
     map_columns(
         [Side::Reference, Side::Query].map(|side| pair.matrix(side)),
-        |_, [reference, query]| {
+        |[reference, query]| {
+            let query = query.series();
             let query = sorted(&Vec::from_iter(rows.iter().map(|&row| query[row])));
-            let marginal = Marginal::new(reference);
+            let marginal = Marginal::from_sorted(reference.series(), reference.sorted());
             let (distance, effect) = marginal.shift(&query);
             keep(Column { values: [marginal.sorted, query], distance, effect })
         },

@@ -9,7 +9,7 @@ use askama::Template;
 
 use super::pair::Pair;
 use super::{Batch, Drift, DriftOptions, Method, Ood, OodOptions, Reference, TestResult};
-use super::{FeatureKind, count, drift, figure, ood, word};
+use super::{FeatureKind, count, drift, figure, ood, percent, word};
 use changes::{Histogram, Map};
 use gallery::Card;
 use timeline::Chart;
@@ -64,7 +64,7 @@ impl Report {
             .transpose()?;
         let chunked = chunked.as_ref().unwrap_or(result);
         let mut page = Page {
-            is_alarm: result.is_drifted,
+            is_alarm: result.is_drifted || result.is_inconclusive,
             headline: result.headline().to_owned(),
             reading: &result.reading,
             sizes: result.sizes(),
@@ -102,11 +102,13 @@ impl Report {
     ) -> Result<Self> {
         let flagged = result.samples.iter().filter(|sample| sample.is_ood);
         let rows: Vec<usize> = flagged.map(|sample| sample.index).collect();
-        let share = format!("{:.1} %", 100.0 * rows.len() as f64 / query.len() as f64);
+        let share = percent(rows.len() as f64 / query.len() as f64);
         let mut figures = vec![(share, "of the samples are flagged".to_owned())];
-        figures.extend(result.expected_share.map(|share| {
-            (format!("{:.1} %", 100.0 * share), "of ordinary samples would be".to_owned())
-        }));
+        figures.extend(
+            result
+                .expected_share
+                .map(|share| (percent(share), "of ordinary samples would be".to_owned())),
+        );
         let mut page = Page {
             is_alarm: !rows.is_empty(),
             headline: if rows.is_empty() {
@@ -174,16 +176,10 @@ impl Page<'_> {
 }
 
 fn drift_figures(result: &Drift, onset: Option<usize>) -> Vec<(String, String)> {
-    let percent = |share: f64| format!("{:.1} %", 100.0 * share);
-    let before = result
-        .reference_accuracy
-        .map(|before| format!(", against {} on the reference", percent(before)));
+    let (accuracy, context) = result.accuracy().unzip();
     let largest = result.tests.iter().map(|test| test.effect).fold(0.0, f64::max);
     let figures = [
-        (
-            result.estimated_accuracy.map(percent),
-            format!("estimated accuracy{}", before.unwrap_or_default()),
-        ),
+        (accuracy, format!("estimated accuracy {}", context.unwrap_or_default())),
         (onset.map(|row| row.to_string()), "is about where it began, in samples".to_owned()),
         (Some(format!("{largest:.2}")), "largest effect, in standard deviations".to_owned()),
         (result.wasserstein_distance.map(figure), "mean Wasserstein-1 distance".to_owned()),

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
+use super::columns::map_columns;
 use super::cuts::Cuts;
-use super::features::map_columns;
-use crate::stats::numeric::{sorted, thinned, vectorized};
+use crate::stats::numeric::{thinned, vectorized};
 use grow::{GROUP, Grower};
 
 /// The most rows of a class that the trees learn from.
@@ -58,13 +58,13 @@ impl Binned {
     pub fn new(parts: &[ArrayView2<f32>]) -> Self {
         let all = ndarray::concatenate(Axis(0), parts).expect("the parts have the same columns");
 
-        let columns = map_columns([all.as_standard_layout().view()], |_, [column]| {
-            let cuts = Cuts::new(&sorted(&thinned(column, 512)));
+        let columns = map_columns([all.as_standard_layout().view()], |[column]| {
+            let (cuts, column) = (Cuts::new(&column.sorted()), column.series());
             let mut bins = vec![0; column.len()];
             vectorized(
                 #[inline(always)]
                 || {
-                    for (bin, &value) in bins.iter_mut().zip(column) {
+                    for (bin, &value) in bins.iter_mut().zip(&column) {
                         *bin = cuts.bin(value);
                     }
                 },

@@ -78,14 +78,21 @@ pub(super) struct Marginal {
 impl Marginal {
     /// From values in their order. Those that are not finite are left out.
     pub fn new(series: &[f32]) -> Self {
-        let sorted = sorted(series);
+        Self::from_sorted(series.to_vec(), sorted(series))
+    }
+
+    /// The same, where the finite values have been sorted already.
+    pub fn from_sorted(mut series: Vec<f32>, sorted: Vec<f32>) -> Self {
+        if sorted.len() < series.len() {
+            series.retain(|value| value.is_finite());
+        }
         let (low, high) = (quantile(&sorted, 0.02), quantile(&sorted, 0.98));
         // One spike would hide the dependence of all the other rows.
-        let (low, high) = if low < high { (low, high) } else { (f32::MIN, f32::MAX) };
-        let mut tamed = Vec::with_capacity(sorted.len());
-        tamed.extend(series.iter().filter(|v| v.is_finite()).map(|value| value.clamp(low, high)));
-        let spread = variance(&sorted).min(1.08 * variance(&tamed)).sqrt();
-        Self { sorted, spread, dependence: Dependence::of(&tamed) }
+        if low < high {
+            series.iter_mut().for_each(|value| *value = value.clamp(low, high));
+        }
+        let spread = variance(&sorted).min(1.08 * variance(&series)).sqrt();
+        Self { sorted, spread, dependence: Dependence::of(&series) }
     }
 
     /// The same distribution in at most `most` values.

@@ -19,24 +19,25 @@ pub(in crate::analysis) struct Ranks {
 impl Ranks {
     /// Of two samples that are sorted, finite and not empty, and are worth `effective` rows.
     pub fn new(reference: &[f32], query: &[f32], effective: [f64; 2]) -> Self {
-        let mut counts = Vec::with_capacity(reference.len() + query.len() + 1);
-        counts.push([0, 0]);
-        let (mut i, mut j) = (0, 0);
-        let at = |sample: &[f32], index| sample.get(index).copied().unwrap_or(f32::INFINITY);
-        while i < reference.len() || j < query.len() {
-            let next = at(query, j);
-            while at(reference, i) < next {
+        let mut counts = vec![[0, 0]; reference.len() + query.len() + 1];
+        let (mut i, mut j, mut last, mut previous) = (0, 0, 0, f32::NAN);
+        // A value that equals the one before it overwrites that one's entry.
+        let mut note = |value: f32, count: [usize; 2]| {
+            last += usize::from(value != previous);
+            (counts[last], previous) = (count.map(|count| count as u32), value);
+        };
+        while j <= query.len() {
+            let limit = query.get(j).copied().unwrap_or(f32::INFINITY);
+            while i < reference.len() && reference[i] <= limit {
                 i += 1;
-                if at(reference, i) != reference[i - 1] {
-                    counts.push([i as u32, j as u32]);
-                }
+                note(reference[i - 1], [i, j]);
             }
-            if j < query.len() {
-                i += reference[i..].iter().take_while(|&&value| value == next).count();
-                j += query[j..].iter().take_while(|&&value| value == next).count();
-                counts.push([i as u32, j as u32]);
+            j += 1;
+            if j <= query.len() {
+                note(limit, [i, j]);
             }
         }
+        counts.truncate(last + 1);
         Self { counts, sizes: [reference.len(), query.len()].map(|len| len as f64), effective }
     }
 
@@ -94,7 +95,8 @@ impl Ranks {
 
     fn kolmogorov_smirnov(&self) -> Comparison {
         let [n, m] = self.sizes;
-        let gap = |&[i, j]: &[u32; 2]| (u64::from(i) * m as u64).abs_diff(u64::from(j) * n as u64);
+        let [steps_n, steps_m] = [n as u32, m as u32].map(i64::from);
+        let gap = |&[i, j]: &[u32; 2]| (i64::from(i) * steps_m - i64::from(j) * steps_n).abs();
         let statistic = self.counts.iter().map(gap).max().unwrap_or(0) as f64 / (n * m);
         // Stephens' correction makes the limiting distribution serve small samples.
         let root = self.precision().sqrt();

@@ -1,7 +1,7 @@
 //! One pass over the columns: how far each moved, and the rank tests.
 
 use super::{DriftOptions, Evidence, FeatureResult, Test};
-use crate::analysis::features::map_columns;
+use crate::analysis::columns::map_columns;
 use crate::analysis::pair::{Pair, Side};
 use crate::analysis::timing::Span;
 use crate::analysis::univariate::{Comparison, Marginal};
@@ -28,25 +28,27 @@ struct Column {
     tests: Vec<Option<Comparison>>,
 }
 
-pub(super) struct Columns<'a> {
+pub(super) struct Marginals<'a> {
     pair: &'a Pair<'a>,
     tests: Vec<Univariate>,
     columns: Vec<Column>,
 }
 
-impl<'a> Columns<'a> {
+impl<'a> Marginals<'a> {
     /// Runs those of `tests` that are rank tests.
     pub fn new(pair: &'a Pair, spans: &[Span], tests: &[Test]) -> Self {
         let tests: Vec<Univariate> = tests.iter().filter_map(|test| test.univariate()).collect();
         let matrices = [Side::Reference, Side::Query].map(|side| pair.matrix(side));
-        let columns = map_columns(matrices, |_, [reference, query]| {
-            let whole = Marginal::new(reference);
+        let columns = map_columns(matrices, |[reference, query]| {
+            let (whole, series) =
+                (Marginal::from_sorted(reference.series(), reference.sorted()), query.series());
             let dependence = whole.dependence.max(pair.timing.typical);
             let thinned = (spans.len() > 1).then(|| whole.thinned(QUANTILES));
             let mut column = Column::default();
             for (index, span) in spans.iter().enumerate() {
                 let marginal = thinned.as_ref().filter(|_| index > 0).unwrap_or(&whole);
-                let query = sorted(&query[span.rows.clone()]);
+                let query =
+                    if index == 0 { query.sorted() } else { sorted(&series[span.rows.clone()]) };
                 let (distance, effect) = marginal.shift(&query);
                 column.moves.push(Move { distance: distance as f32, effect: effect as f32 });
                 let effective = [

@@ -1,0 +1,129 @@
+//! The columns of row-major matrices, a vector's width at a time.
+
+use std::cell::OnceCell;
+
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
+use super::features::rows;
+use crate::stats::numeric::vectorized;
+
+const LANES: usize = 16;
+
+/// One row of a block of columns.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Lanes([f32; LANES]);
+
+/// Some neighbouring columns of a matrix.
+struct Block {
+    rows: Vec<Lanes>,
+    /// Each lane rising, with infinity in place of what is not finite.
+    sorted: OnceCell<Vec<Lanes>>,
+}
+
+/// One column of a matrix.
+#[derive(Clone, Copy)]
+pub(super) struct Column<'a> {
+    block: &'a Block,
+    lane: usize,
+}
+
+impl Column<'_> {
+    /// Its values in their order.
+    pub fn series(self) -> Vec<f32> {
+        self.block.rows.iter().map(|row| row.0[self.lane % LANES]).collect()
+    }
+
+    /// Its finite values, rising.
+    pub fn sorted(self) -> Vec<f32> {
+        let sorted = self.block.sorted.get_or_init(|| sort_lanes(self.block.rows.clone()));
+        let finite = sorted.partition_point(|row| row.0[self.lane].is_finite());
+        sorted[..finite].iter().map(|row| row.0[self.lane % LANES]).collect()
+    }
+}
+
+/// Calls `work` on all cores with each column of every matrix, which must be equally wide.
+pub(super) fn map_columns<const N: usize, T: Send>(
+    matrices: [ArrayView2<f32>; N],
+    work: impl Fn([Column; N]) -> T + Sync,
+) -> Vec<T> {
+    let width = matrices[0].ncols();
+    let of_block = |first: usize| {
+        let count = LANES.min(width - first);
+        let lanes = |row: &[f32]| match row[first..].first_chunk() {
+            Some(&whole) => Lanes(whole),
+            None => {
+                Lanes(std::array::from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0)))
+            }
+        };
+        let blocks = matrices.map(|matrix| Block {
+            rows: rows(matrix).map(lanes).collect(),
+            sorted: OnceCell::new(),
+        });
+        (0..count)
+            .map(|lane| work(blocks.each_ref().map(|block| Column { block, lane })))
+            .collect::<Vec<_>>()
+    };
+    (0..width).into_par_iter().step_by(LANES).flat_map_iter(of_block).collect()
+}
+
+/// Batcher's merge exchange. Its comparisons do not depend on the data, so it sorts all lanes at
+/// once, several times faster than sorting each.
+fn sort_lanes(mut rows: Vec<Lanes>) -> Vec<Lanes> {
+    vectorized(
+        #[inline(always)]
+        || {
+            for value in rows.iter_mut().flat_map(|row| &mut row.0) {
+                *value = if value.is_finite() { *value } else { f32::INFINITY };
+            }
+            let halvings = |top: usize| {
+                std::iter::successors(Some(top), |size| Some(size / 2)).take_while(|&size| size > 0)
+            };
+            let top = rows.len().next_power_of_two() / 2;
+            for bit in halvings(top) {
+                exchange(&mut rows, bit, 0, bit);
+                for size in halvings(top).take_while(|&size| size > bit) {
+                    exchange(&mut rows, bit, bit, size - bit);
+                }
+            }
+        },
+    );
+    rows
+}
+
+/// Orders each row whose index has `bit` as in `wanted` with the row `apart` after it.
+#[inline(always)]
+fn exchange(rows: &mut [Lanes], bit: usize, wanted: usize, apart: usize) {
+    let mut at = wanted;
+    while at + apart < rows.len() {
+        let (a, b) = (rows[at].0, rows[at + apart].0);
+        let (mut low, mut high) = (a, b);
+        for lane in 0..LANES {
+            low[lane] = if b[lane] < a[lane] { b[lane] } else { a[lane] };
+            high[lane] = if a[lane] > b[lane] { a[lane] } else { b[lane] };
+        }
+        (rows[at].0, rows[at + apart].0) = (low, high);
+        at += 1;
+        at += (at & bit) ^ wanted;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stats::numeric::sorted;
+
+    #[test]
+    fn columns_of_any_length_sort_as_each_would_alone() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let choices = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1.0, 1.0];
+        for len in (0..70).chain([255, 256, 1000]) {
+            let draw = || choices.get(rng.usize(..40)).copied().unwrap_or(rng.f32() - 0.5);
+            let matrix = ndarray::Array2::from_shape_simple_fn((len, 19), draw);
+            let found = map_columns([matrix.view()], |[column]| column.sorted());
+            let expected = matrix.columns().into_iter().map(|column| sorted(&column.to_vec()));
+            assert_eq!(found, Vec::from_iter(expected), "{len} rows");
+        }
+    }
+}
