@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tracing::{info, warn};
 
 use super::config::{Config, Invocation};
+use super::learning::lesson::Purpose;
 use super::service::{self, Service};
 use super::state::Input;
 use super::{Agent, Listener, Summary, Watch, learning};
+use crate::baseline::model::OTHER_CLASSES;
 use crate::calibrate::StoredBaseline;
 use crate::feed::{Feed, Step};
 use crate::frame::Region;
@@ -68,6 +70,9 @@ fn follow_feed(agent: &mut Agent, service: &mut Service, invocation: &Invocation
     agent.silence.restart(Instant::now());
     while agent.watch(|watch| follow(watch, &mut feed, service, invocation))? == Ending::Stale {
         feed.set_ignore(&agent.ignored());
+        let rebased = feed.rebase(agent.shelf.current().map(|baseline| baseline.view()).as_ref());
+        agent.post.report("model", rebased.context("the model does not suit the new baseline"));
+        agent.input.model = feed.model_recipe();
     }
     Ok(())
 }
@@ -94,6 +99,8 @@ fn follow(
     service: &mut Service,
     invocation: &Invocation,
 ) -> Result<Ending> {
+    let mut may_change_classes =
+        watch.agent.lesson.as_ref().is_some_and(|lesson| lesson.purpose != Purpose::First);
     while !service.should_stop() {
         if watch.is_stale() {
             return Ok(Ending::Stale);
@@ -104,6 +111,12 @@ fn follow(
                     learning::check_goal(lesson.goal, item.observation.time.is_some())?;
                 }
                 watch.observe(&item.observation, item.frame.as_ref());
+                // A model that is being relearned need not have the old one's classes.
+                let model_id = item.observation.model_id.filter(|_| may_change_classes);
+                if model_id.is_some_and(|id| id.starts_with(OTHER_CLASSES)) {
+                    may_change_classes = false;
+                    feed.rebase(None)?;
+                }
             }
             Step::Idle => watch.idle(),
             Step::End => break,

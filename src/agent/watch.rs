@@ -61,6 +61,7 @@ impl Agent {
 
         let mut settings = self.config.settings();
         let has_outputs = self.input.has_outputs;
+        settings.expects_one_format = self.input.is_live;
         settings.expects_outputs = has_outputs && baseline.model.is_some();
         self.close_incidents(|alert| {
             !settings[alert].enabled || !can_judge(&baseline, has_outputs, alert)

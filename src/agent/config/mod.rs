@@ -20,6 +20,7 @@ use crate::frame::{MAX_REGIONS, Region};
 use crate::integrations::{HomeAssistantConfig, MavlinkConfig, ThinEdgeConfig};
 use crate::message::Encoding;
 use crate::monitor::{Alert, Preset, Settings};
+use crate::source;
 
 const MOST_OUTBOX_EVENTS: usize = 100_000;
 
@@ -166,10 +167,8 @@ impl Config {
         let source = self.source.as_deref().filter(|source| *source != "-");
         match (&self.state_dir, source) {
             (Some(folder), _) => whole(folder),
-            (None, Some(source)) => match url::Url::parse(source) {
-                Ok(url) => url[url::Position::BeforeHost..].to_owned(),
-                Err(_) => whole(Path::new(source)),
-            },
+            (None, Some(source)) if source.contains("://") => source::identity(source),
+            (None, Some(source)) => whole(Path::new(source.trim_start_matches("unix:"))),
             (None, None) => self.baseline.as_deref().map(whole).unwrap_or_default(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use crc::{CRC_32_ISO_HDLC, Crc, NoTable};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
@@ -18,7 +18,7 @@ const HEADER: &[u8] = b"LWCP\x01\x00";
 const CHECKSUM: Crc<u32, NoTable> = Crc::<u32, NoTable>::new(&CRC_32_ISO_HDLC);
 const CHECKPOINT_MILLIS: u64 = 3_600_000;
 /// After so many frames in a row that do not fit what was gathered, the input has changed for good.
-const MOST_REFUSALS: u32 = 100;
+const MOST_REFUSALS: u64 = 100;
 
 /// Why a baseline is being learned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,12 +38,12 @@ pub struct Lesson {
     /// The id of the baseline that it is to replace.
     replaces: Option<String>,
     pub recorder: Recorder,
-    /// The model that the app last named.
+    /// The model whose outputs were gathered, if it has a name.
     pub model_id: Option<String>,
     /// The observed time at the last checkpoint.
     saved_millis: u64,
     #[serde(skip)]
-    refusals: u32,
+    refusals: u64,
 }
 
 impl Lesson {
@@ -62,31 +62,33 @@ impl Lesson {
         Some(lesson)
     }
 
-    pub fn push(&mut self, seen: &Observation, label: Option<u32>) {
-        if self.purpose == Purpose::ModelOnly
-            && seen.outputs.is_none()
-            && self.recorder.frames() == 0
-        {
-            return;
+    /// Skips a frame that does not fit what was gathered. Returns how things stand when they
+    /// change: an error once none has fitted for long, and `Ok` once one does again.
+    pub fn push(&mut self, seen: &Observation) -> Option<Result<()>> {
+        let is_empty = self.recorder.frames() == 0;
+        if self.purpose == Purpose::ModelOnly && seen.outputs.is_none() && is_empty {
+            return None;
         }
-        if seen.model_id.is_some() && seen.model_id != self.model_id.as_deref() {
-            if self.model_id.is_some() {
-                self.start_over("the model has changed");
-            }
+        let is_new_model = seen.model_id.zip(self.model_id.as_deref()).is_some_and(|(a, b)| a != b);
+        if is_new_model && self.refusals >= MOST_REFUSALS {
+            warn!("learning starts over, since the model has changed");
+            *self = Self::new(self.purpose, self.goal, self.replaces.take());
+            return Some(Ok(()));
+        }
+        let pushed = match is_new_model {
+            true => Err(anyhow!("the model has changed")),
+            false => self.recorder.push(seen, None),
+        };
+        if pushed.is_err() {
+            self.recorder.interrupt();
+            self.refusals += 1;
+            let advice = "learning is held up (`lenswatch ctl relearn` starts it over)";
+            return (self.refusals == MOST_REFUSALS + 1).then(|| pushed.context(advice));
+        }
+        if self.model_id.is_none() {
             self.model_id = seen.model_id.map(str::to_owned);
         }
-        match self.recorder.push(seen, label) {
-            Ok(()) => self.refusals = 0,
-            Err(error) if self.refusals == MOST_REFUSALS => self.start_over(&format!("{error:#}")),
-            Err(_) => self.refusals += 1,
-        }
-    }
-
-    fn start_over(&mut self, reason: &str) {
-        if self.recorder.frames() > u64::from(MOST_REFUSALS) || self.refusals > 0 {
-            warn!("learning starts over: {reason}");
-        }
-        *self = Self::new(self.purpose, self.goal, self.replaces.take());
+        (std::mem::take(&mut self.refusals) > MOST_REFUSALS).then_some(Ok(()))
     }
 
     /// From 0 to 1.

@@ -8,7 +8,7 @@ mod usage;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tracing::{info, warn};
 
 use super::config::{Config, Span};
@@ -77,7 +77,9 @@ impl Agent {
         }
         let step = |lesson: &Lesson| (lesson.progress() * PROGRESS_STEPS) as u32;
         let before = step(lesson);
-        lesson.push(seen, None);
+        if let Some(outcome) = lesson.push(seen) {
+            self.post.report("learning", outcome);
+        }
         if lesson.progress() >= 1.0 {
             return self.conclude_lesson();
         }
@@ -97,6 +99,7 @@ impl Agent {
     /// Begins or ends a lesson.
     pub(super) fn set_lesson(&mut self, lesson: Option<Lesson>) {
         self.lesson = lesson;
+        self.post.report("learning", Ok(()));
         self.recent = Recent::default();
         self.is_stale = true;
         self.save_lesson();
@@ -198,14 +201,14 @@ impl Agent {
         let outcome = outcome.map(|(shelf, notes)| self.switch_to(shelf, notes, &cause));
         match (answer, outcome) {
             (Some(answer), outcome) => drop(answer.send(outcome)),
-            (None, Ok(_)) => self.post.report("learning", Ok(())),
+            (None, Ok(_)) => {}
             (None, Err(error)) => {
-                self.post
-                    .report("learning", Err(error.context("learning failed, and starts over")));
                 let again =
                     |old: Lesson| Lesson::new(old.purpose, old.goal, self.shelf.current_id());
                 let lesson = self.lesson.take().map(again);
                 self.set_lesson(lesson);
+                self.post
+                    .report("learning", Err(error.context("learning failed, and starts over")));
             }
         }
     }
@@ -253,8 +256,13 @@ fn calibrate_whole(
 ) -> Result<Calibrated> {
     let Some(desk) = desk.map(|desk| desk.view()) else { return recorder.calibrate(recipe) };
     let desk_id = desk.model.as_ref().and_then(|model| model.model_id);
+    let classes = desk.model.as_ref().map_or("", |model| model.class_names);
+    let names = &recipe.model.class_names;
     let settled = match desk_id.zip(model_id) {
-        Some((then, now)) if then != now => Err(anyhow::anyhow!("it is of the model {then:?}")),
+        _ if !classes.is_empty() && !names.is_empty() && !classes.lines().eq(names) => {
+            Err(anyhow!("it has other classes"))
+        }
+        Some((then, now)) if then != now => Err(anyhow!("it is of the model {then:?}")),
         _ => recorder.settle(&desk, recipe),
     };
     settled.or_else(|error| {

@@ -13,7 +13,7 @@ pub(super) fn config(options: &MqttOptions) -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match &options.ca {
         Some(path) => certificates(path)?,
-        None => Vec::new(),
+        None => rustls_native_certs::load_native_certs().certs,
     });
     ensure!(
         !roots.is_empty(),
