@@ -42,6 +42,7 @@ pub struct Device {
 
 #[derive(Clone, Copy, Default)]
 enum Link {
+    /// It has sent no status, as behind a gateway that relays only events.
     #[default]
     Unheard,
     Up,
@@ -100,29 +101,29 @@ impl Device {
         let verdict = match report {
             Report::Event(event) => self.incidents.take_event(event, now.unix),
             Report::State(state) => self.take_state(state, retained, now),
-            Report::Status { online: true } => {
-                self.link = Link::Up;
+            Report::Status { online } => {
+                self.take_status(*online, retained, now);
                 Verdict::Accepted
             }
-            Report::Status { online: false } => {
-                match self.link {
-                    Link::Unheard if retained => self.link = Link::Down(None),
-                    _ => self.drop_link(now),
-                }
-                return Verdict::Accepted;
-            }
             Report::Telemetry(telemetry) => {
-                self.take_telemetry(telemetry, now);
-                if !retained {
-                    self.link = Link::Up;
-                }
+                self.take_telemetry(telemetry, retained, now);
                 Verdict::Accepted
             }
         };
-        if !retained {
+        if !retained && !matches!(report, Report::Status { online: false }) {
             self.last_seen = Some(now.unix);
         }
         verdict
+    }
+
+    fn take_status(&mut self, online: bool, retained: bool, now: Moment) {
+        self.in_doubt |= retained && self.mode.is_none();
+        match self.link {
+            _ if online => self.link = Link::Up,
+            Link::Unheard if retained => self.link = Link::Down(None),
+            Link::Unheard | Link::Up => self.link = Link::Down(Some(now)),
+            Link::Down(_) => {}
+        }
     }
 
     fn take_state(&mut self, state: &StateMessage, retained: bool, now: Moment) -> Verdict {
@@ -138,16 +139,21 @@ impl Device {
         verdict
     }
 
-    fn take_telemetry(&mut self, telemetry: &Telemetry, now: Moment) {
+    fn take_telemetry(&mut self, telemetry: &Telemetry, retained: bool, now: Moment) {
+        if !retained && !self.is_connected() {
+            self.link = Link::Up;
+        }
         self.history.take(telemetry, now.unix);
         let open = self.incidents.open().count() as f64;
         let disagrees = self.history.figure("active_alerts").is_some_and(|count| count != open);
         self.in_doubt |= disagrees || self.mode.is_none();
     }
 
-    /// Starts the time after which it is offline, unless that is running.
-    pub fn drop_link(&mut self, now: Moment) {
-        if self.is_connected() {
+    /// A broker that restarted has no will to send for a device that died meanwhile, so one that
+    /// was online must say so again.
+    pub fn doubt(&mut self, now: Moment) {
+        self.in_doubt = true;
+        if matches!(self.link, Link::Up) {
             self.link = Link::Down(Some(now));
         }
     }
@@ -194,7 +200,7 @@ impl Device {
             cause: it.cause.filter(|&cause| {
                 self.incidents.open().any(|open| open.alert == cause && open.cause.is_none())
             }),
-            ..trouble(it.alert.name(), it.severity, &it.message, Some(it.since))
+            ..trouble(it.alert.name(), it.severity, &it.message, it.is_dated.then_some(it.since))
         }));
         let problems = self.problems.iter();
         troubles.extend(problems.map(|text| trouble(AGENT_PROBLEM, Severity::Minor, text, None)));

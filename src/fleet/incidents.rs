@@ -22,6 +22,9 @@ pub struct Incident {
     /// Unix seconds.
     pub since: u64,
     pub until: Option<u64>,
+    /// False if it was found open with no time, so that `since` is only when it was found.
+    #[serde(skip)]
+    pub is_dated: bool,
     #[serde(skip)]
     id: Id,
 }
@@ -55,7 +58,7 @@ impl Incidents {
         // After an outage the state comes first, and the outbox then fills in the past.
         let is_news = Some(id) > self.state;
         match event.event {
-            Change::Raised if is_news => self.begin(event, now),
+            Change::Raised if is_news => self.begin(Incident::new(event, now)),
             Change::Cleared if is_news => self.end(event.alert, time),
             Change::Raised if self.all.iter().any(|known| known.id == id) => {}
             Change::Raised => {
@@ -87,7 +90,10 @@ impl Incidents {
         for alert in Alert::ALL {
             match state.active.iter().find(|event| event.alert == alert) {
                 _ if self.latest[alert as usize] > id => {}
-                Some(event) => self.begin(event, now),
+                Some(event) => self.begin(Incident {
+                    is_dated: !retained || event.stamp.time.is_some(),
+                    ..Incident::new(event, now)
+                }),
                 None => self.end(alert, now),
             }
         }
@@ -95,10 +101,10 @@ impl Incidents {
         Verdict::Accepted
     }
 
-    fn begin(&mut self, event: &EventMessage, now: u64) {
-        if !self.open().any(|open| (open.alert, open.id) == (event.alert, id_of(event))) {
-            self.end(event.alert, time_of(event, now));
-            self.insert(Incident::new(event, now));
+    fn begin(&mut self, incident: Incident) {
+        if !self.open().any(|open| (open.alert, open.id) == (incident.alert, incident.id)) {
+            self.end(incident.alert, incident.since);
+            self.insert(incident);
         }
     }
 
@@ -132,6 +138,7 @@ impl Incident {
             cause: event.account.cause,
             since: time_of(event, now),
             until: None,
+            is_dated: true,
             id: id_of(event),
         }
     }

@@ -1,19 +1,19 @@
-//! The view in the OpenMetrics text format, for Prometheus.
+//! The view in Prometheus's text format.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeLabelSet, NoLabelSet, text};
+use prometheus_client::encoding::{DescriptorEncoder, EncodeLabelSet, NoLabelSet, prometheus_text};
 use prometheus_client::metrics::MetricType;
 
-use super::device::{AGENT_PROBLEM, Condition, OFFLINE};
+use super::device::{AGENT_PROBLEM, Condition};
 use super::registry::Verdict;
 use super::view::{Row, View};
 use super::{Moment, Shared};
 use crate::monitor::Alert;
 
-pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// The name in telemetry, the metric's, and its help.
 const GAUGES: [(&str, &str, &str); 5] = [
@@ -44,7 +44,7 @@ pub fn render(shared: &Shared) -> String {
     let mut registry = prometheus_client::registry::Registry::default();
     registry.register_collector(Box::new(Scrape(shared.clone())));
     let mut page = String::new();
-    text::encode(&mut page, &registry).expect("a String never fills");
+    prometheus_text::encode(&mut page, &registry).expect("a String never fills");
     page
 }
 
@@ -101,13 +101,17 @@ impl Families<'_> {
         self.gauge("lenswatch_widespread_devices", "Devices in a fleet-wide incident.", shared)?;
 
         let troubles = rows().flat_map(|row| row.troubles.iter().map(|it| (row.name, it)));
-        let alerts = troubles.filter(|(_, it)| ![OFFLINE, AGENT_PROBLEM].contains(&it.alert));
+        let alerts = troubles.filter(|(_, it)| it.alert != AGENT_PROBLEM);
         let alerts = alerts.map(|(name, it)| {
             let scope = if it.widespread { "fleet" } else { "device" };
             let (alert, severity) = (("alert", it.alert), ("severity", it.severity.name()));
             ([("device", name), alert, severity, ("scope", scope)], 1.0)
         });
-        self.gauge("lenswatch_alert_active", "1 for each open incident.", alerts)?;
+        self.gauge(
+            "lenswatch_alert_active",
+            "1 for each open incident, and for being offline.",
+            alerts,
+        )?;
 
         let up = each(&view.rows, |row| Some(f64::from(row.condition != Condition::Offline)));
         self.gauge(
@@ -124,8 +128,10 @@ impl Families<'_> {
             "What hinders an agent, such as a full disk.",
             problems,
         )?;
-        let seen = each(&view.rows, |row| Some(row.device.last_seen? as f64));
-        self.gauge("lenswatch_last_seen_timestamp_seconds", "When a device last spoke.", seen)?;
+        let started = view.registry.started;
+        let seen = each(&view.rows, |row| Some(row.device.last_seen.unwrap_or(started) as f64));
+        let help = "When a device last spoke, or else when the server started.";
+        self.gauge("lenswatch_last_seen_timestamp_seconds", help, seen)?;
         let info = rows().filter_map(|Row { name, device, .. }| {
             let baseline = device.baseline.as_deref().unwrap_or_default();
             Some(([("device", *name), ("mode", device.mode?.name()), ("baseline", baseline)], 1.0))

@@ -11,6 +11,8 @@ mod metrics;
 mod registry;
 mod simulation;
 mod subscriber;
+#[cfg(test)]
+mod tests;
 mod view;
 mod widespread;
 

@@ -31,6 +31,8 @@ impl Verdict {
 pub struct Registry {
     pub options: FleetOptions,
     pub devices: HashMap<Arc<str>, Device>,
+    /// In Unix seconds.
+    pub started: u64,
     /// Why there is no connection to the broker, while there is none.
     pub outage: Option<String>,
     /// Messages by [`Verdict`], and by [`Topic`].
@@ -38,6 +40,10 @@ pub struct Registry {
     pub received: [u64; Topic::ALL.len()],
     /// Devices that had to make room.
     pub forgotten: u64,
+    /// Whether the first burst of retained messages is over, and devices are asked for by name.
+    pub is_asking: bool,
+    /// Whether the broker left some out of that burst, so that silent devices may be missing.
+    pub is_incomplete: bool,
     /// The devices whose retained messages are to be asked for by name.
     doubted: BTreeSet<Arc<str>>,
 }
@@ -47,29 +53,31 @@ impl Registry {
         Self {
             options,
             devices: HashMap::new(),
-            outage: Some("connecting".into()),
+            started: Moment::now().unix,
+            outage: Some("still connecting".into()),
             verdicts: Default::default(),
             received: Default::default(),
             forgotten: 0,
+            is_asking: false,
+            is_incomplete: false,
             doubted: BTreeSet::new(),
         }
     }
 
-    /// A broker that restarted has no will to send for a device that died meanwhile, so each
-    /// device must show again that it is there.
+    /// Whatever is held may have changed since the last connection.
     pub fn connected(&mut self, now: Moment) {
+        (self.is_asking, self.is_incomplete) = (false, false);
         for (name, device) in &mut self.devices {
-            device.drop_link(now);
-            device.in_doubt = true;
+            device.doubt(now);
             self.doubted.insert(name.clone());
         }
     }
 
-    /// A device whose retained messages the broker should send again.
-    pub fn next_doubted(&mut self) -> Option<Arc<str>> {
-        let devices = &self.devices;
-        std::iter::from_fn(|| self.doubted.pop_first())
-            .find(|name| devices.get(name).is_some_and(|it| it.in_doubt || !it.is_connected()))
+    /// Some devices whose retained messages the broker should send again.
+    pub fn take_doubted(&mut self, most: usize) -> Vec<Arc<str>> {
+        let is_unsettled = |device: &Device| device.in_doubt || !device.is_connected();
+        let names = std::iter::from_fn(|| self.doubted.pop_first());
+        names.filter(|name| self.devices.get(name).is_some_and(is_unsettled)).take(most).collect()
     }
 
     pub fn take(&mut self, topic: &str, payload: &[u8], retained: bool, now: Moment) {
@@ -115,6 +123,11 @@ impl Registry {
             self.make_room(now);
         }
         let device = self.devices.entry(name.into()).or_insert_with(|| Device::new(name));
+        let was_dropped =
+            self.is_asking && retained && kind == Topic::State && device.mode.is_none();
+        if was_dropped && !std::mem::replace(&mut self.is_incomplete, true) {
+            warn!("the broker dropped retained messages; raise its max_queued_messages");
+        }
         let was_in_doubt = device.in_doubt;
         let verdict = device.take(&report, retained, now);
         if device.in_doubt && (!was_in_doubt || verdict == Verdict::Late) {
@@ -152,7 +165,7 @@ impl Registry {
 
 fn read(name: &str, kind: Topic, payload: &[u8]) -> Result<Report, Unreadable> {
     Ok(match (kind, payload) {
-        _ if name.is_empty() => return Err(Unreadable::Malformed),
+        _ if name.is_empty() || name.contains(['+', '#']) => return Err(Unreadable::Malformed),
         (Topic::Events, _) => Report::Event(Box::new(Payload::decode(payload, name)?)),
         (Topic::State, _) => Report::State(Payload::decode(payload, name)?),
         (Topic::Telemetry, _) => Report::Telemetry(Payload::decode(payload, name)?),

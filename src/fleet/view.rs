@@ -93,6 +93,7 @@ impl<'a> View<'a> {
             "messages": BTreeMap::from_iter(Verdict::NAMES.into_iter().zip(registry.verdicts)),
             "received": BTreeMap::from_iter(Topic::ALL.map(Topic::name).into_iter().zip(registry.received)),
             "forgotten": registry.forgotten,
+            "incomplete": registry.is_incomplete,
             "matching": matching,
             "devices": Vec::from_iter(listed.iter().skip(query.offset).map(|(_, row)| row.summary())),
         })

@@ -1,4 +1,4 @@
-// Asks the server for what the address names, twice a second.
+// Asks the server for what the address names, again and again.
 
 import { showDevice } from "./device.js";
 import { PAGE_SIZE, showOverview } from "./overview.js";
@@ -59,9 +59,10 @@ function render(here, fleet, device) {
   show("messages", `Messages: ${counts.map(([name, count]) => `${number(count)} ${name.replace("_", " ")}`).join(", ")}`);
 }
 
-function notices({ broker, forgotten, messages }) {
+function notices({ broker, forgotten, incomplete, messages }) {
   return [
-    !broker.connected && `No connection to the broker, so this view is not live (${broker.error}).`,
+    !broker.connected && `This view is not live. No connection to the broker: ${broker.error}.`,
+    incomplete && "The broker dropped retained messages, so devices that are offline may be missing. Raise its max_queued_messages.",
     forgotten && `The fleet is too large, and ${plural(forgotten, "device")} had to be forgotten. Raise --max-devices.`,
     messages.newer_version && "Some devices run a later version, and their alerts are not shown. Upgrade this server.",
   ].filter(Boolean);

@@ -48,7 +48,7 @@ function widespread(incident, now) {
     html("h2", {}, `${title(alert)} on ${plural(devices, "device")}`),
     html("span", { class: "age", title: date(since) }, `for ${duration(now - since)}`),
     html("p", {},
-      `${examples.join(", ")}${others ? ` and ${number(others)} more` : ""}, all within `,
+      `${examples.join(", ")}${others ? ` and ${number(others)} more` : ""}, raised within `,
       `${duration(Math.max(1, latest - since))}. Look for a shared cause, such as ${likely}.`));
 }
 

@@ -74,7 +74,7 @@ pub fn part(index: usize, fleet: usize, rng: &mut fastrand::Rng) -> Part {
             part.faults.push(fault(Obstructed, lorry, "80 % of the picture is covered."));
         }
         ("yard", _) if number <= (fleet / 50).max(8) => {
-            let fog = Recurring { start: -90 + rng.i64(0..50), length: 240 };
+            let fog = Recurring { start: -90 + rng.i64(0..50), length: 210 };
             part.faults.push(fault(LowContrast, fog, "Contrast is 35 % of normal."));
         }
         ("gate", 6) => part.absence = Some(Since(-200)),
