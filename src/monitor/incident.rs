@@ -5,7 +5,7 @@ use super::{Change, Hold, Millis};
 /// A hold in time also needs this many frames, so that a slow camera is not judged on one.
 const FEWEST_FRAMES: f32 = 8.0;
 /// Without any time, a hold in seconds counts frames at this rate.
-pub(crate) const ASSUMED_FRAME: Millis = Millis(200);
+pub(crate) const ASSUMED_FRAME: Millis = Millis(400);
 /// Healthy frames undo a suspicion at this share of the rate at which faulty ones build it, so a
 /// fault that is there half of the time is still raised.
 const FORGETTING: f32 = 0.5;
@@ -23,6 +23,7 @@ pub(super) struct Incident {
     progress: f32,
     /// How often the fault has come back while the incident was ending.
     relapses: u8,
+    was_ending: bool,
 }
 
 /// The share of a hold that one frame is worth.
@@ -42,6 +43,13 @@ impl Incident {
         Self { active: true, since_frame, ..Self::default() }
     }
 
+    /// Takes over a suspicion that has changed its name.
+    pub fn inherit(&mut self, other: Self) {
+        if other.progress > self.progress {
+            *self = other;
+        }
+    }
+
     pub fn step(&mut self, present: bool, share: f32, frame: u64) -> Option<Change> {
         // Shares that should sum to a whole hold fall short of it by rounding.
         const WHOLE: f32 = 0.9999;
@@ -54,12 +62,15 @@ impl Incident {
             }
             (false, false) => self.progress = (self.progress - share * FORGETTING).max(0.0),
             (true, true) => {
-                self.relapses = self.relapses.saturating_add(u8::from(self.progress > 0.25));
-                self.progress = 0.0;
+                self.progress = (self.progress - 3.0 * share).max(0.0);
+                if self.progress == 0.0 && core::mem::take(&mut self.was_ending) {
+                    self.relapses = self.relapses.saturating_add(1);
+                }
             }
             (true, false) => {
                 let patience = libm::exp2f(f32::from(self.relapses)).min(LONGEST_PATIENCE);
                 self.progress += share / (CLEARING_HOLDS * patience);
+                self.was_ending |= self.progress > 0.25;
             }
         }
         (self.progress >= WHOLE).then(|| {

@@ -1,6 +1,6 @@
 //! Joins the watchers' findings into incidents.
 
-use super::camera::{CameraDetail, CameraWatcher, Moment};
+use super::camera::{self, CameraDetail, CameraWatcher, Moment};
 use super::incident::{self, Incident};
 use super::model::{ModelReadings, ModelWatcher};
 use super::{Alert, Change, Detail, Event, Events, Findings, Hold, Millis, Observation, Settings};
@@ -169,13 +169,21 @@ impl<'a> Monitor<'a> {
                 Detail::FrameSize { expected, actual: fingerprint.size },
             );
         }
-        let open =
-            self.active().find(|&alert| alert <= Alert::SceneDrift && alert != Alert::Frozen);
+        let open = camera::ALERTS.into_iter().find(|&alert| self.is_active(alert));
         if open.is_some() || self.is_active(Alert::Frozen) {
             self.camera.forget_spells();
         }
         let moment = Moment { elapsed, normals: self.normals, open, settings: &self.settings };
         self.normals = self.camera.observe(fingerprint, &moment, findings);
+
+        // A fault that shows now as one thing and now as another has lasted all that time.
+        let suspect = camera::ALERTS.into_iter().find(|&alert| findings.is_present(alert));
+        if let (Some(suspect), None) = (suspect, open) {
+            for other in camera::ALERTS.into_iter().filter(|&other| other != suspect) {
+                let other = core::mem::take(&mut self.incidents[other as usize]);
+                self.incidents[suspect as usize].inherit(other);
+            }
+        }
     }
 
     /// One cause gives one alert: what a faulty camera does to the classes is no news, and the

@@ -6,7 +6,7 @@ use crate::baseline::camera::{
     Band, CameraNormal, MAX_PALETTES, MAX_RELIEFS, MEASURES, Repeats, TileBands,
 };
 use crate::frame::TILES;
-use crate::monitor::camera::{Comparison, Look, Match, Measure, PEDESTAL};
+use crate::monitor::camera::{Comparison, Look, Match, Measure, Measures, PEDESTAL};
 use crate::stats::dependence::Dependence;
 use crate::stats::numeric::{quantile, sorted};
 
@@ -54,7 +54,7 @@ impl OwnedNormal {
     pub(super) fn fit(reference: &Reference, frames: &[usize], limits: Limits) -> Self {
         let looks: Vec<&Look> = frames.iter().map(|&frame| &reference.looks[frame]).collect();
         let mut normal = Self { bands: vec![0; 6 * MEASURES], ..Self::default() };
-        let trim = if matches!(limits, Limits::Core) { 0.12 } else { 0.05 };
+        let trim = if matches!(limits, Limits::Core) { 0.12 } else { 0.07 };
         // The tiles' bands are of levels less exposure, which is itself measured from the bands.
         normal.set_views(&looks);
         normal.set_tiles(&looks, &vec![0; looks.len()], trim);
@@ -66,8 +66,7 @@ impl OwnedNormal {
         normal.fixed =
             quantile(&in_order(held_out.iter().map(|(cosine, _)| *cosine)), 0.1) > FIXED_COSINE;
         let bands = Measure::ALL.map(|measure| {
-            let values: Vec<f32> =
-                held_out.iter().map(|(_, seen)| seen.measures[measure]).collect();
+            let values: Vec<f32> = held_out.iter().map(|(_, measures)| measures[measure]).collect();
             band(
                 measure,
                 &values,
@@ -89,13 +88,14 @@ impl OwnedNormal {
     }
 
     /// The cosine of the best relief, and all measures.
-    pub(super) fn compare(&self, look: &Look) -> (f32, Comparison) {
+    pub(super) fn compare(&self, look: &Look) -> (f32, Comparison<'_>) {
         let view = self.view();
-        let best = Match::best(look, view.reliefs()).expect("a normal has at least one relief");
+        let best = Match::best(look, self.reliefs.as_chunks().0)
+            .expect("a normal has at least one relief");
         (best.cosine, Comparison::new(look, &view, best))
     }
 
-    fn held_out(&self, looks: &[&Look]) -> Vec<(f32, Comparison)> {
+    fn held_out(&self, looks: &[&Look]) -> Vec<(f32, Measures)> {
         let fold_len = looks.len().div_ceil(FOLDS);
         let folds = looks.chunks(fold_len).enumerate().flat_map(|(fold, held)| {
             let others =
@@ -104,7 +104,10 @@ impl OwnedNormal {
             if !others.is_empty() {
                 normal.set_views(&others);
             }
-            held.iter().map(move |look| normal.compare(look))
+            held.iter().map(move |look| {
+                let (cosine, comparison) = normal.compare(look);
+                (cosine, comparison.measures)
+            })
         });
         folds.collect()
     }
@@ -159,7 +162,14 @@ fn band(
                 // 1.28 deviations from the middle to the 90th percentile.
                 let deviation = (toward(&lasting, 0.9) - toward(&lasting, 0.5)) / 1.28;
                 let chance = deviation * deviations(independent, seconds, budget);
-                (bulk.max(toward(&lasting, 1.0)) + measure.least_effect()).max(chance)
+                // Likeness ends at 0, so its tail is short.
+                let chance =
+                    if measure == Measure::Likeness { chance.min(0.7 * usual) } else { chance };
+                // The longer the reference, the less of healthy life lies beyond what it showed.
+                let margin = measure.least_effect() * (0.5 + 0.5 * 100.0 / (100.0 + independent));
+                (bulk.max(toward(&lasting, 1.0)) + margin)
+                    .max(chance)
+                    .max(1.1 * measure.least_effect())
             }
         }
     };

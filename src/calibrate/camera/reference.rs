@@ -59,8 +59,13 @@ impl Reference {
         let worst = |&frame: &usize| {
             self.diagnose(frame, &normals).map_or(0.0, |diagnosis| diagnosis.worst())
         };
-        let spells = frames.iter().map(worst).filter(|&score| strangeness.begins(score)).count();
+        // The normals have seen these frames, which makes them look less strange than new ones will.
+        let spells =
+            frames.iter().map(worst).filter(|&score| strangeness.begins(1.4 * score, None)).count();
+        // The mount is the same in every light, and the commonest shows it best.
+        let fixed = normals[0].fixed;
         for normal in &mut normals {
+            normal.fixed = fixed;
             (normal.strange_rate, normal.repeats) =
                 (spells as f32 / frames.len() as f32, self.repeats);
         }
@@ -118,7 +123,7 @@ impl Reference {
         let look = &self.looks[frame];
         let diagnoses = normals
             .iter()
-            .map(|normal| Diagnosis::new(look, &normal.view(), &normal.compare(look).1));
+            .map(|normal| Diagnosis::new(look, &normal.view(), &normal.compare(look).1, None));
         diagnoses.min_by(|a, b| a.worst().total_cmp(&b.worst()))
     }
 

@@ -27,13 +27,14 @@ impl<'a> Match<'a> {
 }
 
 /// All measures of a picture, those that need a normal included.
-pub(crate) struct Comparison {
+pub(crate) struct Comparison<'a> {
+    pub relief: &'a Relief,
     pub measures: Measures,
     pub cover: Cover,
 }
 
-impl Comparison {
-    pub fn new(look: &Look, normal: &CameraNormal, best: Match) -> Self {
+impl<'a> Comparison<'a> {
+    pub fn new(look: &Look, normal: &CameraNormal, best: Match<'a>) -> Self {
         let (shared, expected) = (
             relief::products(&look.relief, best.relief),
             relief::products(best.relief, best.relief),
@@ -50,7 +51,7 @@ impl Comparison {
             squared_distance(&look.palette[..FEATURES], &palette[..FEATURES])
         });
         measures[Measure::Novelty] = nearest.map_or(0.0, |palette| novelty(look, palette));
-        Self { measures, cover }
+        Self { relief: best.relief, measures, cover }
     }
 }
 

@@ -7,9 +7,12 @@ use crate::baseline::camera::CameraNormal;
 use crate::frame::{COLUMNS, TILE_SIDE, TILES};
 
 const ACROSS: usize = COLUMNS / TILE_SIDE;
+/// The top row of tiles, and the left column.
+const ROW: u64 = 0xff;
+const COLUMN: u64 = 0x0101_0101_0101;
 /// How far beyond its bands a tile's level, and its detail, must be to count as changed.
-const LEVEL_MARGIN: i32 = (0.35 * CODES_A_STOP) as i32;
-const DETAIL_MARGIN: i32 = (0.7 * CODES_A_STOP) as i32;
+const LEVEL_MARGIN: i32 = (0.45 * CODES_A_STOP) as i32;
+const DETAIL_MARGIN: i32 = (0.55 * CODES_A_STOP) as i32;
 /// The energy of a tile's relief below which it has no edge to recognize.
 const PLAIN: i32 = 16 * 7 * 7;
 
@@ -40,14 +43,14 @@ impl Cover {
             (0..TILES).fold(0, |set, tile| set | u64::from(test(tile)) << tile) & look.open
         };
         let edged = tiles_where(&|tile| expected[tile] > PLAIN);
-        // A cosine over 0.6, in integers.
+        // A cosine over 0.7, in integers.
         let matched = edged
             & tiles_where(&|tile| {
                 let (shared, norms) = (
                     i64::from(shared[tile]),
                     i64::from(expected[tile]) * i64::from(look.energy[tile]),
                 );
-                shared > 0 && 25 * shared * shared > 9 * norms
+                shared > 0 && 2 * shared * shared > norms
             });
         let level = |tile: usize| i32::from(look.levels()[tile]);
         let flat = tiles_where(&|tile| {
@@ -66,7 +69,7 @@ impl Cover {
             let [low, _, high] = normal.tile(tile).level.map(i32::from);
             !(low - LEVEL_MARGIN..=high + LEVEL_MARGIN).contains(&(level(tile) - exposure))
         });
-        let changed = flat | (shifted & !matched);
+        let changed = (flat | shifted) & !matched;
         Self {
             patch: largest_patch(changed),
             flat,
@@ -78,14 +81,34 @@ impl Cover {
     }
 }
 
+impl Cover {
+    /// Whether the edges along one side of the picture are where they belong.
+    pub fn holds_a_side(&self) -> bool {
+        [ROW, ROW << (TILES - 2 * ACROSS)]
+            .map(|row| row | row << ACROSS)
+            .into_iter()
+            .chain([3 * COLUMN, (3 * COLUMN) << (ACROSS - 2)])
+            .any(|side| self.holds(side))
+    }
+
+    /// Whether that is so along any one row, such as a skyline.
+    pub fn holds_a_row(&self) -> bool {
+        (0..TILES).step_by(ACROSS).any(|first| self.holds(ROW << first))
+    }
+
+    fn holds(&self, tiles: u64) -> bool {
+        let matched = (self.matched & tiles).count_ones();
+        matched >= 4 && 3 * matched >= 2 * (self.edged & tiles).count_ones()
+    }
+}
+
 /// A set of tiles with its neighbours on four sides.
 pub(super) fn grown(tiles: u64) -> u64 {
-    const LEFT_EDGE: u64 = 0x0101_0101_0101;
-    let sideways = (tiles << 1 & !LEFT_EDGE) | (tiles & !LEFT_EDGE) >> 1;
+    let sideways = (tiles << 1 & !COLUMN) | (tiles & !COLUMN) >> 1;
     (tiles | sideways | tiles << ACROSS | tiles >> ACROSS) & ((1 << TILES) - 1)
 }
 
-fn largest_patch(mut tiles: u64) -> u64 {
+pub(super) fn largest_patch(mut tiles: u64) -> u64 {
     let mut largest = 0u64;
     while tiles != 0 {
         let (mut patch, mut before) = (1 << tiles.trailing_zeros(), 0);

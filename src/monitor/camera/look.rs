@@ -58,7 +58,7 @@ impl Look {
             detail[tile] = byte((stops(coarse[tile] / levels[tile]) + 8.5) * CODES_A_STOP);
         }
         for (tile, &points) in survey.points.iter().enumerate() {
-            open |= u64::from(points >= 8) << tile;
+            open |= u64::from(points >= 6) << tile;
         }
         let points: u32 = survey.points.iter().map(|&points| u32::from(points)).sum();
         measures[Measure::Structure] =
@@ -86,30 +86,28 @@ impl Look {
 
 /// Returns the mean level.
 fn exposure(sketch: &Sketch, measures: &mut Measures) -> f32 {
+    const WHITE: usize = 248;
     let points = sketch.as_flattened();
-    // Wrapping sums cannot wrap here, and vectorize in a build that checks for overflow too.
-    let count_below = |limit: u8| {
-        let in_part = |part: &[u8; 192]| {
-            part.iter().fold(0u8, |n, &point| n.wrapping_add(u8::from(point < limit)))
-        };
-        points.as_chunks().0.iter().map(|part| usize::from(in_part(part))).sum::<usize>()
+    let mut histogram = [0u16; 256];
+    for &point in points {
+        histogram[usize::from(point)] += 1;
+    }
+    let count =
+        (points.len() as u16 - core::mem::take(&mut histogram[usize::from(IGNORED)])).max(1);
+    let past_twentieth = |sum: &mut u16, &more: &u16| {
+        *sum += more;
+        (*sum <= count / 20).then_some(())
     };
-    let ignored = count_below(IGNORED + 1);
-    let count = (points.len() - ignored).max(1);
-    let percentile = |percent: usize| {
-        let rank = ignored + count * percent / 100;
-        let step = |found: u8, bit: u8| {
-            if count_below(found | 1 << bit) <= rank { found | 1 << bit } else { found }
-        };
-        f32::from((0..8).rev().fold(0, step))
-    };
-    let (shadows, highlights) = (percentile(5), percentile(95));
-    let mean = points.iter().fold(0u32, |sum, &point| sum.wrapping_add(point.into())) as f32
-        / count as f32;
+    let shadows = histogram.iter().scan(0, past_twentieth).count() as f32;
+    let highlights =
+        (255.0 - histogram.iter().rev().scan(0, past_twentieth).count() as f32).max(0.0);
+    let mean = points.iter().map(|&point| u32::from(point)).sum::<u32>() as f32 / f32::from(count);
     measures[Measure::Level] = stops(mean + PEDESTAL);
     measures[Measure::Highlights] = stops(highlights + PEDESTAL);
-    measures[Measure::Clipped] = (points.len() - count_below(248)) as f32 / count as f32;
-    measures[Measure::Contrast] = stops((highlights - shadows + 1.0) / (highlights + PEDESTAL));
+    measures[Measure::Clipped] =
+        f32::from(histogram[WHITE..].iter().sum::<u16>()) / f32::from(count);
+    measures[Measure::Contrast] =
+        stops(((highlights - shadows).max(0.0) + 1.0) / (highlights + PEDESTAL));
     mean
 }
 
@@ -132,9 +130,7 @@ fn texture(
 ) {
     /// The bend of noise with a deviation of 2 levels. Less than that is no fault.
     const FAINT_NOISE: f32 = 24.0;
-    // A white tile has lost its noise, and an ignored one has none.
-    let telling: [bool; TILES] =
-        core::array::from_fn(|tile| open >> tile & 1 == 1 && levels[tile] < 248.0);
+    let telling: [bool; TILES] = core::array::from_fn(|tile| open >> tile & 1 == 1);
     let rank = telling.iter().filter(|&&telling| telling).count() / 5;
     let floor = |of: &dyn Fn(&Texture) -> f32| {
         let mut codes = [0; TILES];

@@ -6,9 +6,10 @@ use crate::baseline::camera::MEASURES;
 
 /// One number about a picture. Those marked "stops" are base-2 logarithms, so that a margin is a
 /// ratio. A baseline stores their bands in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Measure {
     /// The mean luma, in stops.
+    #[default]
     Level,
     /// The 95th percentile of luma, in stops.
     Highlights,
@@ -77,7 +78,7 @@ impl Measure {
             Highlights => 0.8,
             Clipped => 0.2,
             Contrast => 0.6,
-            SharpAcross | SharpDown => 0.45,
+            SharpAcross | SharpDown => 0.55,
             Fineness => 0.7,
             NoiseAcross | NoiseDown | Grain => 1.3,
             Warmth => 0.4,

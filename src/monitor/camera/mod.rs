@@ -3,6 +3,7 @@
 //! A picture is healthy if it fits any one normal. If it fits none, the nearest normal's symptoms
 //! name one cause.
 
+mod cause;
 mod compare;
 mod cover;
 mod diagnosis;
@@ -16,6 +17,7 @@ mod watcher;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use diagnosis::ALERTS;
 pub use measure::{Measure, Measures};
 pub use recent::Drift;
 pub(crate) use watcher::{CameraWatcher, Moment};

@@ -5,8 +5,9 @@ use crate::baseline::camera::Relief;
 use crate::frame::{COLUMNS, IGNORED, ROWS, Sketch, TILE_SIDE, TILES};
 
 /// The code of a flat point, and how far an edge can take a code from it.
-pub(crate) const FLAT: u8 = 128;
+const FLAT: u8 = 128;
 pub(super) const LIMIT: f32 = 63.0;
+const TILES_ACROSS: usize = COLUMNS / TILE_SIDE;
 
 pub(crate) type TileSums = [i32; TILES];
 
@@ -18,37 +19,41 @@ pub(super) struct Survey {
     pub edges: [u16; TILES],
 }
 
-/// Fills in the relief. Strong edges saturate, so that a faint ground counts beside a bright lamp.
+/// Fills in the relief: each point with its neighbours, less the points beyond those. That is coarse
+/// enough to bear a swaying mount. Strong edges saturate, so a faint ground counts beside a lamp.
 pub(super) fn survey(sketch: &Sketch, relief: &mut Relief) -> Survey {
     let mut survey = Survey { points: [0; TILES], levels: [0; TILES], edges: [0; TILES] };
     let mut columns = [[0u16; COLUMNS]; 3];
     for (y, codes) in relief.as_chunks_mut::<COLUMNS>().0.iter_mut().enumerate() {
-        let (up, row, down) =
-            (&sketch[y.saturating_sub(1)], &sketch[y], &sketch[(y + 1).min(ROWS - 1)]);
-        let (mut left, mut right) = (*row, *row);
-        left[1..].copy_from_slice(&row[..COLUMNS - 1]);
-        right[..COLUMNS - 1].copy_from_slice(&row[1..]);
+        let [above, up, down, below] =
+            [-2, -1, 1, 2].map(|dy| &sketch[y.saturating_add_signed(dy).min(ROWS - 1)]);
+        let mut row = [sketch[y][0]; COLUMNS + 4];
+        row[2..][..COLUMNS].copy_from_slice(&sketch[y]);
+        row[COLUMNS + 2..].fill(sketch[y][COLUMNS - 1]);
         for x in 0..COLUMNS {
-            let whole = row[x].min(up[x]).min(down[x]).min(left[x]).min(right[x]) != IGNORED;
-            let around =
-                i16::from(up[x]) + i16::from(down[x]) + i16::from(left[x]) + i16::from(right[x]);
-            let edge = if whole { 4 * i16::from(row[x]) - around } else { 0 };
-            let knee = f32::from(around + 48) * 0.04;
+            let (point, near, far) = (
+                row[x + 2],
+                [up[x], down[x], row[x + 1], row[x + 3]],
+                [above[x], below[x], row[x], row[x + 4]],
+            );
+            let least = |[a, b, c, d]: [u8; 4]| a.min(b).min(c.min(d));
+            let whole = point.min(least(near)).min(least(far)) != IGNORED;
+            let sum =
+                |[a, b, c, d]: [u8; 4]| i16::from(a) + i16::from(b) + i16::from(c) + i16::from(d);
+            let (own, near, far) = (4 * i16::from(point), sum(near), sum(far));
+            let (edge, broad) = if whole { (own - near, own + near - 2 * far) } else { (0, 0) };
+            let knee = f32::from(near + 48) * 0.08;
             codes[x] =
-                byte(f32::from(FLAT) + LIMIT * f32::from(edge) / (f32::from(edge.abs()) + knee));
-            columns[0][x] += u16::from(row[x] != IGNORED);
-            columns[1][x] += u16::from(row[x]);
+                byte(f32::from(FLAT) + LIMIT * f32::from(broad) / (f32::from(broad.abs()) + knee));
+            columns[0][x] += u16::from(whole);
+            columns[1][x] += if whole { u16::from(point) } else { 0 };
             columns[2][x] += edge.unsigned_abs();
         }
         if y % TILE_SIDE == TILE_SIDE - 1 {
-            let first = y / TILE_SIDE * (COLUMNS / TILE_SIDE);
-            for (tiles, columns) in [&mut survey.points, &mut survey.levels, &mut survey.edges]
-                .into_iter()
-                .zip(&mut columns)
-            {
-                for (tile, four) in
-                    tiles[first..].iter_mut().zip(columns.as_chunks::<TILE_SIDE>().0)
-                {
+            let sums = [&mut survey.points, &mut survey.levels, &mut survey.edges];
+            for (tiles, columns) in sums.into_iter().zip(&mut columns) {
+                let tiles = &mut tiles[y / TILE_SIDE * TILES_ACROSS..];
+                for (tile, four) in tiles.iter_mut().zip(columns.as_chunks::<TILE_SIDE>().0) {
                     *tile = four.iter().sum();
                 }
                 columns.fill(0);
@@ -58,13 +63,13 @@ pub(super) fn survey(sketch: &Sketch, relief: &mut Relief) -> Survey {
     survey
 }
 
-#[inline]
+#[inline(always)]
 fn product(a: u8, b: u8) -> i32 {
     i32::from((a ^ FLAT) as i8).wrapping_mul(i32::from((b ^ FLAT) as i8))
 }
 
-/// The sum of products of two reliefs.
-pub(crate) fn dot(a: &Relief, b: &Relief) -> i32 {
+/// The sum of products of two reliefs, or of parts of them.
+pub(super) fn dot(a: &[u8], b: &[u8]) -> i32 {
     a.iter().zip(b).fold(0, |sum, (&a, &b)| sum.wrapping_add(product(a, b)))
 }
 
@@ -73,7 +78,7 @@ pub(super) fn products(a: &Relief, b: &Relief) -> TileSums {
     const BAND: usize = COLUMNS * TILE_SIDE;
     let mut sums = [0; TILES];
     let bands = a.as_chunks::<BAND>().0.iter().zip(b.as_chunks::<BAND>().0);
-    for ((a, b), sums) in bands.zip(sums.as_chunks_mut::<{ COLUMNS / TILE_SIDE }>().0) {
+    for ((a, b), sums) in bands.zip(sums.as_chunks_mut::<TILES_ACROSS>().0) {
         let mut columns = [0i32; COLUMNS];
         for (x, column) in columns.iter_mut().enumerate() {
             *column = (0..TILE_SIDE).map(|y| product(a[y * COLUMNS + x], b[y * COLUMNS + x])).sum();
@@ -83,4 +88,19 @@ pub(super) fn products(a: &Relief, b: &Relief) -> TileSums {
         }
     }
     sums
+}
+
+/// Whether a picture's edges match clearly better a little to one side than where they are.
+pub(super) fn is_displaced(picture: &Relief, normal: &Relief) -> bool {
+    const REACH: [isize; 2] = [6, 4];
+    // Rows wrap into each other at the sides, which costs a little of the match.
+    let shared = |offset: isize| match offset.unsigned_abs() {
+        by if offset < 0 => dot(&picture[by..], normal),
+        by => dot(picture, &normal[by..]),
+    };
+    let offsets = (-REACH[1]..=REACH[1])
+        .flat_map(|dy| (-REACH[0]..=REACH[0]).map(move |dx| dy * COLUMNS as isize + dx));
+    let norms = libm::sqrtf(dot(picture, picture) as f32 * dot(normal, normal) as f32);
+    let best = offsets.map(shared).max().unwrap_or(0) as f32;
+    best > 0.35 * norms && best > shared(0) as f32 + 0.12 * norms
 }

@@ -29,6 +29,8 @@ pub(crate) struct CameraWatcher<'a> {
     anchor: Option<Measures>,
     /// The normals that the picture last fitted.
     fitted: NormalSet,
+    /// The one of those that it fitted best.
+    home: Option<usize>,
 }
 
 /// What the watcher needs to know of one frame besides its fingerprint.
@@ -51,6 +53,7 @@ impl<'a> CameraWatcher<'a> {
             votes: [0.0; ALERTS.len()],
             anchor: None,
             fitted: NormalSet::default(),
+            home: None,
         }
     }
 
@@ -73,15 +76,15 @@ impl<'a> CameraWatcher<'a> {
             .cause
             .is_some_and(|cause| self.is_twilight(cause, &look.measures, moment.normals))
         {
-            diagnosis = Diagnosis::default();
+            diagnosis = Diagnosis::plain(diagnosis.measures, None);
         }
         let cause = self.name(&diagnosis, moment, weight.min(0.3));
         if cause.is_none() {
-            let anchor = self.anchor.get_or_insert(look.measures);
+            let anchor = self.anchor.get_or_insert(diagnosis.measures);
             anchor
                 .0
                 .iter_mut()
-                .zip(look.measures.0)
+                .zip(diagnosis.measures.0)
                 .for_each(|(anchor, now)| *anchor += weight * (now - *anchor));
         }
 
@@ -97,11 +100,11 @@ impl<'a> CameraWatcher<'a> {
             score(frozen, stillness),
             Detail::Camera(CameraDetail::Repeated(run.frames)),
         );
-        for (alert, symptom) in ALERTS.into_iter().zip(diagnosis.symptoms) {
+        for (index, alert) in ALERTS.into_iter().enumerate() {
             findings.report(
                 alert,
-                score(!frozen && cause == Some(alert), symptom.score),
-                Detail::Camera(symptom.detail),
+                score(!frozen && cause == Some(alert), diagnosis.scores[index]),
+                Detail::Camera(diagnosis.detail(index)),
             );
         }
         let usual_rate =
@@ -155,28 +158,35 @@ impl<'a> CameraWatcher<'a> {
         }
         // A dimmed day has the edges of day, and must not pass for night.
         let closest = matches.iter().flatten().map(|best| best.cosine).fold(0.0, f32::max);
-        let least_cosine = if closest > 0.6 { 0.8 * closest } else { f32::MIN };
-        let (mut nearest, mut fitted) = (None::<(f32, Diagnosis)>, NormalSet::default());
+        let least_cosine = if closest > 0.35 { 0.8 * closest } else { f32::MIN };
+        let (mut nearest, mut fitted) = (None::<(f32, usize, Diagnosis)>, NormalSet::default());
         for (index, normal) in self.cameras(normals) {
             let Some(best) = matches[index].filter(|best| best.cosine >= least_cosine) else {
                 continue;
             };
-            let diagnosis = Diagnosis::new(look, normal, &Comparison::new(look, normal, best));
+            let diagnosis = Diagnosis::new(
+                look,
+                normal,
+                &Comparison::new(look, normal, best),
+                self.anchor.as_ref(),
+            );
             let distance = match diagnosis.cause {
                 None => diagnosis.worst() - 2.0,
-                Some(_) => diagnosis.total() * if self.fitted.contains(index) { 0.7 } else { 1.0 },
+                Some(_) => diagnosis.total() * if self.home == Some(index) { 0.6 } else { 1.0 },
             };
             if diagnosis.cause.is_none() {
                 fitted.insert(index);
             }
-            if nearest.as_ref().is_none_or(|(least, _)| distance < *least) {
-                nearest = Some((distance, diagnosis));
+            if nearest.as_ref().is_none_or(|(least, ..)| distance < *least) {
+                nearest = Some((distance, index, diagnosis));
             }
         }
         if !fitted.is_empty() {
-            self.fitted = fitted;
+            (self.fitted, self.home) = (fitted, nearest.as_ref().map(|&(_, index, _)| index));
         }
-        nearest.map_or_else(|| Diagnosis::without_normal(look), |(_, diagnosis)| diagnosis)
+        // With nothing to compare it with, only a black picture is plainly wrong.
+        let alone = || Diagnosis::plain(look.measures, look.is_black().then_some(Alert::TooDark));
+        nearest.map_or_else(alone, |(.., diagnosis)| diagnosis)
     }
 
     /// Whether the light is on its way from one normal to another: it lies between them, and came
@@ -205,10 +215,12 @@ impl<'a> CameraWatcher<'a> {
         let unwatched = |cause| cause == Alert::Moved && !moment.settings[cause].enabled;
         let cause =
             diagnosis.cause.map(|cause| if unwatched(cause) { Alert::SceneDrift } else { cause });
-        // Drift is a symptom of nearly every fault, so it must not hold on against one.
-        let holds = |&open: &Alert| {
-            diagnosis.symptom(open).score > STILL_THERE
-                && (open != Alert::SceneDrift || cause.is_none())
+        let still_there = if self.votes.iter().sum::<f32>() > 0.5 { STILL_THERE } else { 1.0 };
+        let holds = |&open: &Alert| match open {
+            // Nearly every fault is a drift too, so that must not hold on against one.
+            Alert::SceneDrift => cause.is_none() && diagnosis.score(open) > still_there,
+            Alert::Moved => cause.is_some() && diagnosis.score(open) > still_there,
+            _ => diagnosis.score(open) > still_there,
         };
         let cause = moment.open.filter(holds).or(cause);
         for (votes, alert) in self.votes.iter_mut().zip(ALERTS) {
