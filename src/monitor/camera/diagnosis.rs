@@ -12,7 +12,7 @@ use crate::monitor::Alert;
 
 /// The alerts that a single picture can show. One fault shows in several, and this order settles
 /// most cases: darkness hides contrast, noise passes for sharpness, and so on.
-pub(super) const ALERTS: [Alert; 9] = {
+pub(crate) const ALERTS: [Alert; 9] = {
     use Alert::*;
     [TooDark, TooBright, LowContrast, Noisy, TooBlurry, ColorShift, Moved, Obstructed, SceneDrift]
 };
