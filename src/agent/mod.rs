@@ -25,7 +25,7 @@ mod worker;
 
 pub use config::{Config, Invocation};
 pub use delivery::courier::Listener;
-pub use delivery::mqtt::{Backoff, MqttOptions};
+pub use delivery::mqtt::{Backoff, MqttOptions, explain as explain_connection_error};
 pub use delivery::outbox::format as outbox_format;
 pub use run::run;
 use state::Command;

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use rumqttc::{Client, Event, Packet, QoS, SubscribeFilter, SubscribeReasonCode};
 
 use super::{Moment, Shared};
-use crate::agent::{Backoff, MqttOptions};
+use crate::agent::{Backoff, MqttOptions, explain_connection_error};
 use crate::message::Topic;
 
 /// MQTT's own limit. Under any lower one, a single large retained message would end every
@@ -51,7 +51,7 @@ fn listen(
     let (answered, answers) = mpsc::channel();
     let mut asker = Some(Asker { client, answers, shared: shared.clone() });
     for event in connection.iter() {
-        let Event::Incoming(packet) = event? else { continue };
+        let Event::Incoming(packet) = event.map_err(explain_connection_error)? else { continue };
         let mut registry = shared.lock();
         match packet {
             Packet::Publish(it) => registry.take(&it.topic, &it.payload, it.retain, Moment::now()),

@@ -44,12 +44,24 @@ pub struct Lesson {
     saved_millis: u64,
     #[serde(skip)]
     refusals: u64,
+    /// The last summary, once the recorder has gone to be calibrated.
+    #[serde(skip)]
+    concluded: Option<Learning>,
 }
 
 impl Lesson {
     pub fn new(purpose: Purpose, goal: Span, replaces: Option<String>) -> Self {
         let recorder = Recorder::default();
-        Self { purpose, goal, replaces, recorder, model_id: None, saved_millis: 0, refusals: 0 }
+        Self {
+            purpose,
+            goal,
+            replaces,
+            recorder,
+            model_id: None,
+            saved_millis: 0,
+            refusals: 0,
+            concluded: None,
+        }
     }
 
     /// The lesson that an earlier run left, if it was to replace the baseline `current`.
@@ -91,9 +103,16 @@ impl Lesson {
         (std::mem::take(&mut self.refusals) > MOST_REFUSALS).then_some(Ok(()))
     }
 
+    /// Hands over all that was gathered.
+    pub fn conclude(&mut self) -> Recorder {
+        self.concluded = Some(self.summary());
+        std::mem::take(&mut self.recorder)
+    }
+
     /// From 0 to 1.
     pub fn progress(&self) -> f64 {
         let share = match self.goal {
+            _ if self.concluded.is_some() => 1.0,
             Span::Time(goal) => self.recorder.observed().0 as f64 / goal.as_millis().max(1) as f64,
             Span::Frames(goal) => self.recorder.frames() as f64 / f64::from(goal.max(1)),
         };
@@ -107,7 +126,7 @@ impl Lesson {
             Span::Time(goal) => goal.as_secs(),
             Span::Frames(_) => (seconds as f64 / self.progress()) as u64,
         };
-        Learning { seconds, of_seconds }
+        self.concluded.unwrap_or(Learning { seconds, of_seconds })
     }
 
     pub fn checkpoint_is_due(&self) -> bool {

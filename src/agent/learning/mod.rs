@@ -122,8 +122,8 @@ impl Agent {
 
     fn conclude_lesson(&mut self) {
         let recipe = self.recipe();
-        let Some(lesson) = &self.lesson else { return };
-        let (purpose, recorder) = (lesson.purpose, lesson.recorder.clone());
+        let Some(lesson) = &mut self.lesson else { return };
+        let (purpose, recorder) = (lesson.purpose, lesson.conclude());
         let model_id = lesson.model_id.clone();
         self.change_baseline(Cause::Learned, None, move |shelf| {
             let old = shelf.current().cloned();

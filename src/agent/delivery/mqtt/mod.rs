@@ -36,8 +36,8 @@ pub fn probe(options: &MqttOptions) -> Result<()> {
     outcome
 }
 
-/// The error with what to do about it.
-fn explain(error: ConnectionError) -> anyhow::Error {
+/// A connection's error, with what to do about it.
+pub fn explain(error: ConnectionError) -> anyhow::Error {
     use ConnectReturnCode::{BadClientId, BadUserNamePassword, NotAuthorized};
     let fix = match &error {
         ConnectionError::ConnectionRefused(BadUserNamePassword | NotAuthorized) => {
