@@ -11,8 +11,9 @@ use crate::Fault;
 
 pub const WIDTH: u32 = 160;
 pub const HEIGHT: u32 = 120;
-/// The size of the camera's transfers. It divides the height.
-pub const ROWS_AT_ONCE: u32 = 4;
+/// A frame comes in pieces of eight rows.
+pub const TRANSFER_BYTES: usize = 8 * WIDTH as usize;
+pub const TRANSFERS_A_FRAME: u32 = HEIGHT / 8;
 pub const FORMAT: PixelFormat = PixelFormat::Gray;
 pub const PRESET: Preset = Preset::Indoor;
 const FRAME_MILLIS: u64 = 100;
@@ -20,7 +21,6 @@ const FRAME_MILLIS: u64 = 100;
 pub struct Board {
     camera: File,
     radio: File,
-    rows: [u8; (WIDTH * ROWS_AT_ONCE) as usize],
     frames: u64,
 }
 
@@ -28,12 +28,12 @@ impl Board {
     pub fn start() -> Result<Self, Fault> {
         let camera = File::open(c"frames.gray").map_err(|_| Fault::Hardware)?;
         let radio = File::create(c"events.postcard").map_err(|_| Fault::Hardware)?;
-        Ok(Self { camera, radio, rows: [0; _], frames: 0 })
+        Ok(Self { camera, radio, frames: 0 })
     }
 
-    /// Waits for the camera's next rows.
-    pub fn next_rows(&mut self) -> Option<&[u8]> {
-        self.camera.read_exact(&mut self.rows).ok().map(|()| &self.rows[..])
+    /// Waits for the camera's next rows. False means that no more will come.
+    pub fn read_rows(&mut self, rows: &mut [u8; TRANSFER_BYTES]) -> bool {
+        self.camera.read_exact(rows).is_ok()
     }
 
     /// When the frame that has just ended was taken. Call it once a frame.

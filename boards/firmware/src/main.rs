@@ -1,6 +1,7 @@
 //! lenswatch on a microcontroller: rows from a camera go in, and postcard events come out.
 //!
-//! Only [`board`] knows the hardware.
+//! Only [`board`] knows the hardware. Parsing, scanning and judging are kept from being inlined,
+//! so that they take turns on one piece of stack.
 
 #![no_std]
 #![no_main]
@@ -9,11 +10,13 @@ mod board;
 
 use board::Board;
 use lenswatch::baseline::{Baseline, BaselineError};
-use lenswatch::frame::{Layout, Scanner};
+use lenswatch::frame::{Fingerprint, FrameError, Layout, Region, Scanner};
 use lenswatch::monitor::{Event, Monitor, Observation, Settings};
 
-/// Words set aside for [`Monitor::memory_len`].
-const MEMORY_LEN: usize = 256;
+core::arch::global_asm!(include_str!("memory.s"));
+
+/// Words set aside for [`Monitor::memory_len`]: enough for eight normals of ten classes.
+const MEMORY_LEN: usize = 80;
 
 /// Why the firmware stopped. The number is its exit code.
 #[derive(Clone, Copy)]
@@ -34,7 +37,7 @@ fn main() -> ! {
 }
 
 /// With none in flash, a black or frozen picture is still caught.
-#[inline(never)] // The stack that parsing takes is free again for watching.
+#[inline(never)]
 fn read_baseline() -> Result<Baseline<'static>, BaselineError> {
     match board::baseline() {
         [] => Ok(Baseline::default()),
@@ -51,22 +54,36 @@ fn watch(baseline: &Baseline) -> Result<(), Fault> {
     let Ok(monitor) = &mut Monitor::new(baseline, Settings::new(board::PRESET), &mut memory) else {
         return Err(Fault::BaselineNeedsMoreMemory);
     };
-    let mut scanner = Scanner::new(&baseline.origin.ignore);
-    let layout =
-        Layout::new(board::WIDTH, board::HEIGHT, board::FORMAT).map_err(|_| Fault::WrongLayout)?;
-    loop {
-        scanner.begin(layout).map_err(|_| Fault::WrongLayout)?;
-        for _ in 0..board::HEIGHT / board::ROWS_AT_ONCE {
-            let Some(rows) = board.next_rows() else { return Ok(()) };
-            scanner.rows(rows).map_err(|_| Fault::WrongLayout)?;
-        }
-        let fingerprint = Some(scanner.finish().map_err(|_| Fault::WrongLayout)?);
-        let time = Some(board.frame_time());
-        let seen = Observation { time, fingerprint, ..Default::default() };
-        for event in &monitor.observe(&seen) {
-            send(&mut board, event)?;
-        }
+    let mut fingerprint = Fingerprint::default();
+    while scan(&mut board, &baseline.origin.ignore, &mut fingerprint)
+        .map_err(|_| Fault::WrongLayout)?
+    {
+        judge(&mut board, monitor, &fingerprint)?;
     }
+    Ok(())
+}
+
+/// Takes in one frame, if there is another.
+#[inline(never)]
+fn scan(board: &mut Board, ignore: &[Region], out: &mut Fingerprint) -> Result<bool, FrameError> {
+    let mut scanner = Scanner::new(ignore);
+    scanner.begin(Layout::new(board::WIDTH, board::HEIGHT, board::FORMAT)?)?;
+    let mut rows = [0; board::TRANSFER_BYTES];
+    for _ in 0..board::TRANSFERS_A_FRAME {
+        if !board.read_rows(&mut rows) {
+            return Ok(false);
+        }
+        scanner.rows(&rows)?;
+    }
+    out.clone_from(scanner.finish()?);
+    Ok(true)
+}
+
+#[inline(never)]
+fn judge(board: &mut Board, monitor: &mut Monitor, fingerprint: &Fingerprint) -> Result<(), Fault> {
+    let time = Some(board.frame_time());
+    let seen = Observation { time, fingerprint: Some(fingerprint), ..Default::default() };
+    monitor.observe(&seen).iter().try_for_each(|event| send(board, event))
 }
 
 /// COBS ends each event with the only zero byte in it, so a receiver can join at any time.
