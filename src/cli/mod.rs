@@ -94,6 +94,7 @@ impl Outcome {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    crate::source::hide_camera_url();
     let cli = Cli::parse();
     let level = match (cli.verbose, cli.quiet) {
         (true, _) => Level::DEBUG,

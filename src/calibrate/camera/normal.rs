@@ -63,8 +63,9 @@ impl OwnedNormal {
         normal.set_tiles(&looks, &exposures, trim);
 
         let held_out = normal.held_out(&looks);
-        normal.fixed =
-            quantile(&in_order(held_out.iter().map(|(cosine, _)| *cosine)), 0.1) > FIXED_COSINE;
+        normal.fixed = quantile(&in_order(held_out.iter().map(|(cosine, _)| *cosine)), 0.1)
+            > FIXED_COSINE
+            && !slides_past(&looks);
         let bands = Measure::ALL.map(|measure| {
             let values: Vec<f32> = held_out.iter().map(|(_, measures)| measures[measure]).collect();
             band(
@@ -132,6 +133,17 @@ impl OwnedNormal {
         });
         self.tiles = bands.flat_map(TileBands::to_bytes).collect();
     }
+}
+
+/// Whether the view changes steadily with time, as the road ahead of a car does even while the
+/// horizon and the lanes stay in place. Noise lowers the likeness of near and far frames alike.
+fn slides_past(looks: &[&Look]) -> bool {
+    let cosines = |lag: usize| {
+        let pairs = looks.iter().zip(looks.iter().skip(lag));
+        in_order(pairs.filter_map(|(a, b)| Some(Match::best(a, &[b.relief])?.cosine)))
+    };
+    let (near, far) = (quantile(&cosines(3), 0.8), quantile(&cosines(looks.len() / 2), 0.8));
+    near < 0.9 && far < near - 0.08
 }
 
 fn in_order(values: impl Iterator<Item = f32>) -> Vec<f32> {

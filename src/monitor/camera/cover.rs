@@ -21,8 +21,6 @@ const PLAIN: i32 = 16 * 7 * 7;
 pub(crate) struct Cover {
     /// The largest connected patch that is unlike the normal.
     pub patch: u64,
-    /// Tiles that have lost their detail.
-    pub flat: u64,
     /// Tiles whose edges are where they belong, and those that should have such edges.
     pub matched: u64,
     pub edged: u64,
@@ -72,7 +70,6 @@ impl Cover {
         let changed = (flat | shifted) & !matched;
         Self {
             patch: largest_patch(changed),
-            flat,
             matched,
             edged,
             intact: look.open & !(flat | shifted),
