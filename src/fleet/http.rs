@@ -2,10 +2,13 @@
 
 use std::io::Cursor;
 use std::net::{SocketAddr, TcpListener};
-use std::sync::mpsc::{self, TrySendError};
+use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
 use serde_json::Value;
 use tiny_http::{Header, Method, Request};
 use tracing::warn;
@@ -16,7 +19,8 @@ use super::{DEFAULT_LISTEN, FleetOptions, Moment, Shared, metrics};
 
 type Response = tiny_http::Response<Cursor<Vec<u8>>>;
 
-const WORKERS: usize = 4;
+/// A client that reads nothing for so long is dropped.
+const SEND_TIMEOUT: Duration = Duration::from_secs(5);
 const WAITING_SCRAPES: usize = 8;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 8] = [
@@ -42,6 +46,8 @@ impl Server {
         let listener = TcpListener::bind(listen).with_context(|| {
             format!("cannot listen on {listen:?}; give --listen a free HOST:PORT, such as {DEFAULT_LISTEN}")
         })?;
+        // tiny_http has no such setting, but accepted sockets inherit it.
+        set_socket_timeout(&listener, Timeout::Send, Some(SEND_TIMEOUT))?;
         let address = listener.local_addr()?;
         if !address.ip().is_loopback() {
             warn!("the page has no login, and anyone who can reach {address} can read it");
@@ -51,30 +57,32 @@ impl Server {
         Ok(Self { address, http, allowed_hosts: options.allow_host.clone() })
     }
 
-    /// Scrapes run to megabytes, so they take turns on one thread and never hold up the page.
-    pub fn run(&self, shared: &Shared) {
+    /// Each request has a thread, so that a stalled client holds up no other. Scrapes run to
+    /// megabytes, so they take turns.
+    pub fn run(self, shared: Shared) -> Result<()> {
         let (scrapes, waiting) = mpsc::sync_channel::<Request>(WAITING_SCRAPES);
-        let work = || {
-            for request in self.http.incoming_requests() {
-                let (path, query) = request.url().split_once('?').unwrap_or((request.url(), ""));
-                match self.refusal(&request).or_else(|| answer(path, query, shared)) {
-                    Some(response) => drop(request.respond(response)),
-                    None => {
-                        if let Err(TrySendError::Full(request)) = scrapes.try_send(request) {
-                            request.respond(error(503, "too many scrapes at once")).ok();
-                        }
-                    }
-                }
-            }
-        };
-        thread::scope(|scope| {
-            for _ in 0..WORKERS {
-                scope.spawn(work);
-            }
+        let scraped = shared.clone();
+        thread::spawn(move || {
             for request in waiting {
-                request.respond(response(metrics::CONTENT_TYPE, metrics::render(shared))).ok();
+                request.respond(response(metrics::CONTENT_TYPE, metrics::render(&scraped))).ok();
             }
         });
+        let server = Arc::new(self);
+        loop {
+            let request = server.http.recv().context("cannot accept connections any longer")?;
+            let (server, shared, scrapes) = (server.clone(), shared.clone(), scrapes.clone());
+            // With no thread to be had the request is dropped, which answers 500.
+            thread::Builder::new().spawn(move || server.handle(request, &shared, &scrapes)).ok();
+        }
+    }
+
+    fn handle(&self, request: Request, shared: &Shared, scrapes: &SyncSender<Request>) {
+        let (path, query) = request.url().split_once('?').unwrap_or((request.url(), ""));
+        if let Some(response) = self.refusal(&request).or_else(|| answer(path, query, shared)) {
+            request.respond(response).ok();
+        } else if let Err(TrySendError::Full(request)) = scrapes.try_send(request) {
+            request.respond(error(503, "too many scrapes at once")).ok();
+        }
     }
 
     fn refusal(&self, request: &Request) -> Option<Response> {

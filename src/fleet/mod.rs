@@ -77,8 +77,7 @@ fn serve_registry(
     let shared = Shared(Arc::new(Mutex::new(registry)));
     subscriber::start(mqtt, shared.clone())?;
     ready(server.address);
-    server.run(&shared);
-    Ok(())
+    server.run(shared)
 }
 
 /// The registry, between the subscriber that writes it and the requests that read it.

@@ -10,80 +10,85 @@ use serde::{Deserialize, Serialize};
 
 use super::wording::{Account, advice};
 use super::{
-    EventMessage, Learning, Mode, PAYLOAD_VERSION, Stamp, StateMessage, Telemetry, Unreadable,
+    EventMessage, Learning, Mode, PAYLOAD_VERSION, Payload, Stamp, StateMessage, Telemetry,
+    Unreadable,
 };
 use crate::monitor::{Alert, Change, Severity};
 
 const MARK: u8 = 0x80;
 
 /// Whether a payload is compact, of any version, rather than JSON.
-pub fn is_compact(payload: &[u8]) -> bool {
+pub(super) fn is_compact(payload: &[u8]) -> bool {
     payload.first().is_some_and(|first| first & 0xc0 == MARK)
 }
 
-/// At most 32 bytes, while `boot` and `seq` are under 2³² and `frame` is under 2⁴².
-pub fn encode_event(event: &EventMessage) -> Vec<u8> {
-    encode(&Event::new(event))
+impl Payload for EventMessage {
+    /// At most 32 bytes, while `boot` and `seq` are under 2³² and `frame` is under 2⁴².
+    fn to_compact(&self) -> Vec<u8> {
+        encode(&Event::new(self))
+    }
+
+    /// The message is the alert's advice.
+    fn from_compact(payload: &[u8], device: &str) -> Result<Self, Unreadable> {
+        Ok(decode::<Event>(payload)?.message(device))
+    }
 }
 
-/// The event of `device`, with its alert's advice as the message.
-pub fn decode_event(payload: &[u8], device: &str) -> Result<EventMessage, Unreadable> {
-    Ok(decode::<Event>(payload)?.message(device))
+impl Payload for StateMessage {
+    /// About a dozen bytes, and an event's worth for each open incident.
+    fn to_compact(&self) -> Vec<u8> {
+        encode(&State {
+            mode: self.mode,
+            boot: self.boot,
+            seq: self.seq,
+            baseline: self.baseline.as_ref().and_then(|id| u32::from_str_radix(id, 16).ok()),
+            learning: self.learning,
+            active: self.active.iter().map(Event::new).collect(),
+            problems: self.problems.clone(),
+        })
+    }
+
+    fn from_compact(payload: &[u8], device: &str) -> Result<Self, Unreadable> {
+        let state: State = decode(payload)?;
+        Ok(Self {
+            v: PAYLOAD_VERSION,
+            mode: state.mode,
+            active: state.active.iter().map(|event| event.message(device)).collect(),
+            baseline: state.baseline.map(|id| format!("{id:08x}")),
+            learning: state.learning,
+            problems: state.problems,
+            boot: state.boot,
+            seq: state.seq,
+        })
+    }
 }
 
-/// About a dozen bytes, and an event's worth for each open incident.
-pub fn encode_state(state: &StateMessage) -> Vec<u8> {
-    encode(&State {
-        mode: state.mode,
-        boot: state.boot,
-        seq: state.seq,
-        baseline: state.baseline.as_ref().and_then(|id| u32::from_str_radix(id, 16).ok()),
-        learning: state.learning,
-        active: state.active.iter().map(Event::new).collect(),
-        problems: state.problems.clone(),
-    })
-}
-
-/// The state of `device`.
-pub fn decode_state(payload: &[u8], device: &str) -> Result<StateMessage, Unreadable> {
-    let state: State = decode(payload)?;
-    Ok(StateMessage {
-        v: PAYLOAD_VERSION,
-        mode: state.mode,
-        active: state.active.iter().map(|event| event.message(device)).collect(),
-        baseline: state.baseline.map(|id| format!("{id:08x}")),
-        learning: state.learning,
-        problems: state.problems,
-        boot: state.boot,
-        seq: state.seq,
-    })
-}
-
-/// At most 64 bytes: a bit for each figure that is present, then those figures as whole steps.
-pub fn encode_telemetry(telemetry: &Telemetry) -> Vec<u8> {
-    let (mut present, mut values) = (0_u32, Vec::new());
-    for (index, (name, steps, bytes)) in figures().enumerate() {
-        if let Some(value) = telemetry.0.get(&name) {
-            present |= 1 << index;
-            values.push(((value * steps).round() as u64).min((1 << (7 * bytes)) - 1));
+impl Payload for Telemetry {
+    /// At most 64 bytes: a bit for each figure that is present, then those figures as whole steps.
+    fn to_compact(&self) -> Vec<u8> {
+        let (mut present, mut values) = (0_u32, Vec::new());
+        for (index, (name, steps, bytes)) in figures().enumerate() {
+            if let Some(value) = self.0.get(&name) {
+                present |= 1 << index;
+                values.push(((value * steps).round() as u64).min((1 << (7 * bytes)) - 1));
+            }
         }
+        encode(&(present, values))
     }
-    encode(&(present, values))
-}
 
-/// The figures, to the nearest step.
-pub fn decode_telemetry(payload: &[u8]) -> Result<Telemetry, Unreadable> {
-    let (present, values): (u32, Vec<u64>) = decode(payload)?;
-    if present.count_ones() as usize != values.len() {
-        return Err(Unreadable::Malformed);
+    fn from_compact(payload: &[u8], _device: &str) -> Result<Self, Unreadable> {
+        let (present, values): (u32, Vec<u64>) = decode(payload)?;
+        if present.count_ones() as usize != values.len() {
+            return Err(Unreadable::Malformed);
+        }
+        let mut telemetry = Self::default();
+        telemetry.set("v", PAYLOAD_VERSION);
+        let sent = figures().enumerate().filter(|(index, _)| present >> index & 1 == 1);
+        for ((_, (name, steps, _)), value) in sent.zip(values) {
+            telemetry.set(&name, value as f64 / steps);
+        }
+        Ok(telemetry)
     }
-    let mut telemetry = Telemetry::default();
-    telemetry.set("v", PAYLOAD_VERSION);
-    let sent = figures().enumerate().filter(|(index, _)| present >> index & 1 == 1);
-    for ((_, (name, steps, _)), value) in sent.zip(values) {
-        telemetry.set(&name, value as f64 / steps);
-    }
-    Ok(telemetry)
 }
 
 /// Each figure in the order of its bit: its name, its steps to the unit, and its most bytes.

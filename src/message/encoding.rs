@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{EventMessage, PAYLOAD_VERSION, StateMessage, Telemetry, compact};
+use super::PAYLOAD_VERSION;
+use super::compact::is_compact;
 
 /// How payloads are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -38,64 +39,25 @@ impl Unreadable {
 }
 
 /// An event, a state or telemetry.
-pub trait Payload: Sized {
+pub trait Payload: Serialize + DeserializeOwned {
     /// The bytes to publish.
-    fn encode(&self, encoding: Encoding) -> Vec<u8>;
+    fn encode(&self, encoding: Encoding) -> Vec<u8> {
+        match encoding {
+            Encoding::Json => serde_json::to_vec(self).expect("a payload's keys are all text"),
+            Encoding::Compact => self.to_compact(),
+        }
+    }
 
     /// Reads either encoding. `device` is the name in the topic.
-    fn decode(payload: &[u8], device: &str) -> Result<Self, Unreadable>;
-}
-
-impl Payload for EventMessage {
-    fn encode(&self, encoding: Encoding) -> Vec<u8> {
-        match encoding {
-            Encoding::Json => to_json(self),
-            Encoding::Compact => compact::encode_event(self),
-        }
-    }
-
     fn decode(payload: &[u8], device: &str) -> Result<Self, Unreadable> {
-        if compact::is_compact(payload) {
-            return compact::decode_event(payload, device);
-        }
-        from_json(payload)
-    }
-}
-
-impl Payload for StateMessage {
-    fn encode(&self, encoding: Encoding) -> Vec<u8> {
-        match encoding {
-            Encoding::Json => to_json(self),
-            Encoding::Compact => compact::encode_state(self),
-        }
+        if is_compact(payload) { Self::from_compact(payload, device) } else { from_json(payload) }
     }
 
-    fn decode(payload: &[u8], device: &str) -> Result<Self, Unreadable> {
-        if compact::is_compact(payload) {
-            return compact::decode_state(payload, device);
-        }
-        from_json(payload)
-    }
-}
+    /// The compact form, which leaves out sentences and some precision.
+    fn to_compact(&self) -> Vec<u8>;
 
-impl Payload for Telemetry {
-    fn encode(&self, encoding: Encoding) -> Vec<u8> {
-        match encoding {
-            Encoding::Json => to_json(self),
-            Encoding::Compact => compact::encode_telemetry(self),
-        }
-    }
-
-    fn decode(payload: &[u8], _device: &str) -> Result<Self, Unreadable> {
-        if compact::is_compact(payload) {
-            return compact::decode_telemetry(payload);
-        }
-        from_json(payload)
-    }
-}
-
-fn to_json(payload: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(payload).expect("a payload's keys are all text")
+    /// Reads the compact form alone.
+    fn from_compact(payload: &[u8], device: &str) -> Result<Self, Unreadable>;
 }
 
 /// The version is read first, since a later one may have another shape.

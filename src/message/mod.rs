@@ -1,6 +1,6 @@
 //! What the agent publishes and the fleet reads.
 
-pub mod compact;
+mod compact;
 mod encoding;
 mod payload;
 pub mod wording;

@@ -1,11 +1,14 @@
 //! `lenswatch fleet` between a broker and HTTP.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use lenswatch::message::Encoding::Compact;
 use lenswatch::message::Payload;
 use serde_json::json;
 
 use crate::common::{lenswatch, refusal};
-use crate::harness::{Client, Fleet, broker, free_address, get, mosquitto, request};
+use crate::harness::{Client, Fleet, PATIENCE, broker, free_address, get, mosquitto, request};
 use crate::samples::{cleared, raised, state, telemetry};
 
 #[test]
@@ -103,6 +106,20 @@ fn it_only_reads_and_only_under_its_own_names() {
     assert_eq!(answer("GET /api/device?name=nobody HTTP/1.0").0, 404);
     let (status, message) = answer("GET /api/fleet?alert=blurry HTTP/1.0");
     assert!(status == 400 && message.contains("too_blurry"), "{message}");
+}
+
+#[test]
+fn stalled_clients_hold_up_no_other() {
+    let fleet = Fleet::start(broker(), &[]);
+    let stall = |_| {
+        let mut stream = TcpStream::connect(fleet.address).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.write_all(b"POST / HTTP/1.1\r\nContent-Length: 99999\r\n\r\n").unwrap();
+        stream.read_exact(&mut [0]).unwrap();
+        stream
+    };
+    let _stalled = Vec::from_iter((0..20).map(stall));
+    assert_eq!(fleet.json("/api/fleet")["total"], 0);
 }
 
 #[test]

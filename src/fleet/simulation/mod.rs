@@ -44,9 +44,12 @@ impl Simulation {
         let options = options_for(broker).client_options("lenswatch-simulation")?;
         let (client, mut connection) = Client::new(options, 1000);
         let sender = thread::spawn(move || {
-            let is_over =
-                |event: &_| matches!(event, Err(_) | Ok(Event::Outgoing(Outgoing::Disconnect)));
-            connection.iter().find(is_over).transpose()
+            for event in connection.iter() {
+                if event? == Event::Outgoing(Outgoing::Disconnect) {
+                    break;
+                }
+            }
+            anyhow::Ok(())
         });
         self.cameras.iter_mut().for_each(Camera::reconnect);
         let (mut sent, mut due) = ([0; 4], Instant::now());
