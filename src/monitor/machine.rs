@@ -273,12 +273,17 @@ impl<'a> Monitor<'a> {
     }
 
     fn event(&self, change: Change, alert: Alert, detail: Detail) -> Event {
+        // The model's watcher gathers its evidence before the incident's hold begins.
+        let age = match (change, detail) {
+            (Change::Raised, Detail::Model(detail)) => detail.age(),
+            _ => 0,
+        };
         Event {
             change,
             alert,
             severity: self.settings[alert].severity,
             frame: self.frames,
-            since_frame: self.incidents[alert as usize].since_frame,
+            since_frame: self.incidents[alert as usize].since_frame.saturating_sub(age.into()),
             score: self.scores[alert as usize],
             cause: None,
             detail,

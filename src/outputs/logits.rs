@@ -79,30 +79,39 @@ impl<'a> Logits<'a> {
     /// D3M's disagreement: the chance that a label sampled at temperature `tau`, from logits with
     /// the given variances, is not the pseudo-label.
     pub fn disagreement(&self, tau: f32, variance: impl Fn(usize) -> f32) -> f32 {
-        let odds = self.odds_against(self.pseudo_label(&variance), tau, &variance);
-        1.0 - 1.0 / (1.0 + odds)
+        1.0 / (1.0 + expf(self.log_odds(self.pseudo_label(&variance), tau, &variance)))
     }
 
-    /// The class with the highest expected probability. A wide posterior can lift the runner-up.
+    /// The class with the highest expected probability. A wide posterior can lift a rival.
     fn pseudo_label(&self, variance: &impl Fn(usize) -> f32) -> usize {
+        let (top, own) = (self.at(self.best), variance(self.best));
         let others = (0..self.classes()).filter(|&class| class != self.best);
-        let higher = |a: usize, b: usize| if self.scores[b] > self.scores[a] { b } else { a };
-        let Some(second) = others.reduce(higher).filter(|_| self.classes() > 2) else {
-            return self.best;
-        };
-        let gap = self.at(self.best) - self.at(second);
-        let is_close = gap * gap < (variance(second) - variance(self.best)).abs() / 4.0;
-        let odds = |class| self.odds_against(class, 1.0, variance);
-        if is_close && odds(second) < odds(self.best) { second } else { self.best }
+        // A rival must lie within the standard deviation that it has beyond the best's.
+        let leads = others.map(|class| {
+            let gap = top - self.at(class);
+            (class, (variance(class) - own) - gap * gap)
+        });
+        let rival = leads.reduce(|a, b| if b.1 > a.1 { b } else { a });
+        let log_odds = |class| self.log_odds(class, 1.0, variance);
+        match rival {
+            Some((rival, lead)) if lead > 0.0 && log_odds(rival) > log_odds(self.best) => rival,
+            _ => self.best,
+        }
     }
 
-    /// `1 / E softmax(z / tau)[class] - 1` for Gaussian `z`, by the mean-field probit rule.
-    fn odds_against(&self, class: usize, tau: f32, variance: &impl Fn(usize) -> f32) -> f32 {
-        let (logit, own) = (self.at(class), variance(class));
-        let odds = (0..self.classes()).filter(|&other| other != class).map(|other| {
-            let width = sqrtf(tau * tau + PI / 8.0 * (own + variance(other)));
-            expf(-((logit - self.at(other)) / width).min(NEGLIGIBLE))
-        });
-        odds.sum()
+    /// The log-odds of `E softmax(z / tau)[class]` for Gaussian `z`. The probit rule, by which a
+    /// variance v widens a logistic curve from τ to √(τ² + πv/8), is applied to each other class
+    /// and then, once, to this one.
+    fn log_odds(&self, class: usize, tau: f32, variance: &impl Fn(usize) -> f32) -> f32 {
+        let logit = self.at(class);
+        let (mut against, mut slope) = (0.0, 0.0);
+        for other in (0..self.classes()).filter(|&other| other != class) {
+            let steepness = 1.0 / sqrtf(tau * tau + PI / 8.0 * variance(other));
+            let odds = expf(((self.at(other) - logit) * steepness).clamp(-NEGLIGIBLE, NEGLIGIBLE));
+            against += odds;
+            slope += odds * steepness;
+        }
+        let steepness = slope / against;
+        -logf(against) / sqrtf(1.0 + PI / 8.0 * variance(class) * steepness * steepness)
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a class's share differs between two samples.
 
-use libm::{asinf, logf, sqrtf};
+use libm::{logf, sqrtf};
 
 /// A class's share of a sample, and how many independent items the sample is worth.
 #[derive(Clone, Copy, Debug)]
@@ -29,9 +29,12 @@ impl Share {
         if value > 0.0 && expected > 0.0 { of * value * logf(value / expected) } else { 0.0 }
     }
 
-    /// Cohen's h: the difference in standard deviations, alike for rare and common classes.
+    /// The difference in standard deviations, alike for rare and common classes. It is the chord of
+    /// which Cohen's h is the arc, and needs no trigonometry.
     pub fn effect(self, other: Self) -> f32 {
-        let angle = |share: f32| 2.0 * asinf(sqrtf(share.clamp(0.0, 1.0)));
-        (angle(self.value) - angle(other.value)).abs()
+        let gap = |a: f32, b: f32| sqrtf(a.max(0.0)) - sqrtf(b.max(0.0));
+        let (within, without) =
+            (gap(self.value, other.value), gap(1.0 - self.value, 1.0 - other.value));
+        2.0 * sqrtf(within * within + without * without)
     }
 }

@@ -15,7 +15,7 @@ use crate::stats::dependence::Dependence;
 use crate::stats::shares::Share;
 
 /// Classes that the smaller sample should hold fewer of than this are tested in groups.
-const FEWEST_EXPECTED: f32 = 3.0;
+const FEWEST_EXPECTED: f32 = 5.0;
 /// The most classes that the sentence names.
 const MOST_NAMED: usize = 3;
 

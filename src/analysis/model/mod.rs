@@ -14,10 +14,11 @@ use rayon::prelude::*;
 use super::drift::Evidence;
 use super::{Batch, DriftOptions, Reference, Test};
 use crate::baseline::Baseline;
-use crate::baseline::model::Estimate;
+use crate::baseline::model::{Estimate, Verdict};
 use crate::calibrate::model::ModelRecipe;
 use crate::calibrate::{Recipe, Recorder, StoredBaseline};
 use crate::monitor::Observation;
+use crate::stats::numeric::{mean, quantile};
 use scored::Scored;
 
 /// What the model's outputs say of each span of the query.
@@ -25,7 +26,7 @@ use scored::Scored;
 pub(super) struct ModelFindings {
     /// For each test, for each span.
     pub evidence: Vec<Vec<Evidence>>,
-    /// For each span, or empty if the reference had no labels.
+    /// For each span, or empty if the reference had no labels. NaN where it cannot be told.
     pub estimated_accuracy: Vec<f64>,
     /// For the whole query, with its interval.
     pub accuracy_interval: Option<Estimate>,
@@ -133,14 +134,21 @@ fn nothing_to_test() -> Evidence {
 fn estimate_accuracy(scored: &Scored, spans: &[Range<usize>], findings: &mut ModelFindings) {
     let Some(accuracy) = scored.tables.accuracy else { return };
     let estimate = |rows: &Range<usize>| {
-        let seeming = scored.frames(rows.clone()).filter_map(|frame| frame.reading.seems_right);
-        let (right, all) =
-            seeming.fold((0, 0), |(right, all), one| (right + usize::from(one), all + 1));
-        let worth = scored.effective(all, scored.usual_normal(rows.clone()).dependence);
-        accuracy.estimate(right as f32 / all as f32, worth as f32)
+        let frames = scored.frames(rows.clone());
+        let verdicts = frames.filter_map(|frame| frame.reading.verdict(frame.score.is_outlier));
+        let (right, unfounded): (Vec<_>, Vec<_>) = verdicts.map(|v| (v.right, v.unfounded)).unzip();
+        let verdict = Verdict { right: mean(&right) as f32, unfounded: mean(&unfounded) as f32 };
+        let worth = scored.effective(right.len(), scored.usual_normal(rows.clone()).dependence);
+        accuracy.estimate(verdict, worth as f32).filter(|_| !right.is_empty())
     };
-    findings.estimated_accuracy = spans.iter().map(|rows| estimate(rows).value.into()).collect();
-    findings.accuracy_interval = spans.first().map(estimate);
+    let value = |rows| estimate(rows).map_or(f64::NAN, |estimate| estimate.value.into());
+    findings.estimated_accuracy = spans.iter().map(value).collect();
+    findings.accuracy_interval = spans.first().and_then(estimate);
+    if findings.accuracy_interval.is_none() {
+        let warning = "Accuracy is not estimated: the model is sure of many samples that are \
+                       unlike the reference, and may well be wrong about them.";
+        findings.warnings.push(warning.into());
+    }
     findings.reference_accuracy = Some(accuracy.reference.into());
 }
 
@@ -165,7 +173,7 @@ pub(super) fn embedding_distances(
     });
     let limits = normals().map(|normal| {
         let stored = Vec::from_iter(normal.distributions.distances.values());
-        crate::stats::numeric::quantile(&stored, percentile / 100.0)
+        quantile(&stored, percentile / 100.0)
     });
     Ok((distances.collect(), limits.fold(0.0, f32::max)))
 }

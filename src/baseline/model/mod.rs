@@ -15,10 +15,15 @@ pub(crate) use normal::{
     WINDOW_SIZES,
 };
 pub use preprocessing::{Channels, Head, Preprocessing, Resize, TensorName};
-pub(crate) use reading::Reading;
+pub(crate) use reading::{Reading, Verdict};
 
 /// A `model_id` that starts with this says that the outputs name another set of classes.
 pub const OTHER_CLASSES: &str = "classes:";
+
+/// The share of outliers in the reference itself.
+const USUALLY_UNFOUNDED: f32 = 0.025;
+/// Accuracy is not estimated where a greater share of the frames are sure outliers.
+const MOST_UNFOUNDED: f32 = 0.33;
 
 /// What all normals share about the model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,8 +86,10 @@ pub struct Estimate {
 }
 
 impl Accuracy<'_> {
-    /// From the share of predictions that seem right, among some worth `frames` independent ones.
-    pub(crate) fn estimate(&self, share: f32, frames: f32) -> Estimate {
+    /// From the mean verdict on frames that are worth so many independent ones. `None` where it
+    /// would rest too much on frames that are unlike the reference.
+    pub(crate) fn estimate(&self, verdict: Verdict, frames: f32) -> Option<Estimate> {
+        let Verdict { right: share, unfounded } = verdict;
         // Agresti and Coull's variance, which does not vanish at 0 or 1.
         let variance = |share: f32, count: f32| {
             let centre = (share * count + 2.0) / (count + 4.0);
@@ -92,7 +99,12 @@ impl Accuracy<'_> {
         let bias = 0.15 * (self.reference - share);
         let sampling = variance(share, frames) + variance(self.reference, self.labels);
         let margin = 1.96 * libm::sqrtf(sampling + bias * bias);
-        Estimate { value: share, low: (share - margin).max(0.0), high: (share + margin).min(1.0) }
+        let low = (share - margin - (unfounded - USUALLY_UNFOUNDED).max(0.0)).max(0.0);
+        (unfounded <= MOST_UNFOUNDED).then_some(Estimate {
+            value: share,
+            low,
+            high: (share + margin).min(1.0),
+        })
     }
 }
 

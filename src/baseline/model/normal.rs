@@ -153,7 +153,10 @@ impl ModelNormal<'_> {
             is_outlier |= !is_trusted && distance > levels.reaches.at(class);
         }
         let unbounded = sum / reading.count().max(1) as f32;
-        Score { value: unbounded.clamp(-LARGEST_SCORE, LARGEST_SCORE), unbounded, is_outlier }
+        // On slow video an independent frame takes seconds, so a gross change may count double.
+        let gross = libm::sqrtf(libm::sqrtf(self.dependence)).clamp(1.0, 2.0);
+        let largest = LARGEST_SCORE * if is_outlier { gross } else { 1.0 };
+        Score { value: unbounded.max(-LARGEST_SCORE).min(largest), unbounded, is_outlier }
     }
 
     /// How far the scores have lately moved from frame to frame, `step`, says that frames repeat

@@ -20,10 +20,25 @@ pub(crate) struct Reading<'a> {
     /// Where the embedding points. Empty without one.
     pub direction: Direction,
     /// Whether the prediction is as sure as the reference's right ones, if it had labels.
-    pub seems_right: Option<bool>,
+    seems_right: Option<bool>,
+}
+
+/// What a frame, or on average some frames, says of the model's accuracy.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Verdict {
+    /// The share of predictions that are as sure as the reference's right ones.
+    pub right: f32,
+    /// The share that are so sure, but of input unlike the reference, where sureness proves nothing.
+    pub unfounded: f32,
 }
 
 impl Reading<'_> {
+    /// `None` if the reference had no labels.
+    pub fn verdict(&self, is_strange: bool) -> Option<Verdict> {
+        let right = f32::from(self.seems_right?);
+        Some(Verdict { right, unfounded: if is_strange { right } else { 0.0 } })
+    }
+
     /// The class and the disagreement of each prediction: one for a classifier, any number for a
     /// detector.
     pub fn predictions(&self) -> impl Iterator<Item = (usize, f32)> + Clone {
@@ -35,6 +50,12 @@ impl Reading<'_> {
     /// Each prediction's class and its part of the frame, so that a crowd counts as one frame.
     pub fn class_weights(&self) -> impl Iterator<Item = (usize, f32)> + Clone {
         self.predictions().map(|(class, _)| (class, 1.0 / self.count() as f32))
+    }
+
+    /// The class of the first prediction, or 0.
+    #[cfg(feature = "agent")]
+    pub fn class(&self) -> usize {
+        self.predictions().next().map_or(0, |(class, _)| class)
     }
 
     /// How many predictions there are.

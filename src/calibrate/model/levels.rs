@@ -92,9 +92,8 @@ fn reach(distances: &[f32], dependence: f32) -> f32 {
 
 /// Each reading's disagreement less the mean for its class.
 pub(super) fn residuals(readings: &[&Reading], classes: usize) -> Vec<f32> {
-    let class_of = |reading: &Reading| reading.predictions().next().map_or(0, |(class, _)| class);
     let mut by_class = vec![Vec::new(); classes];
-    readings.iter().for_each(|reading| by_class[class_of(reading)].push(reading.disagreement()));
+    readings.iter().for_each(|reading| by_class[reading.class()].push(reading.disagreement()));
     let means: Vec<_> = by_class.iter().map(|values| mean(values) as f32).collect();
-    readings.iter().map(|reading| reading.disagreement() - means[class_of(reading)]).collect()
+    readings.iter().map(|reading| reading.disagreement() - means[reading.class()]).collect()
 }

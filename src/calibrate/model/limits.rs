@@ -12,6 +12,8 @@ const ASSUMED_PERIOD: f32 = 100.0;
 const MARGIN: f32 = 1.25;
 /// No limit is so low that two frames reach it.
 const LOWEST_LIMIT: f32 = 8.0;
+/// However short the reference, a gross change must still exceed the slack.
+const MOST_UNCERTAINTY: f32 = 1.75;
 /// Slow changes of level are looked for in spells of so many independent frames.
 const SPELL: f32 = 64.0;
 /// The smallest change of a class's share that counts, as Cohen's h: 1 % to 6 %, or 50 % to 65 %.
@@ -43,7 +45,9 @@ impl Exposure {
     /// For a sum of `scores`, which are about standard normal or less spread, in the reference.
     pub fn cusum(&self, scores: &[f32], least_slack: f32, normal: &ModelNormal) -> CusumLimit {
         let dependence = normal.dependence;
-        let uncertain = 2.0 / normal.effective_frames.sqrt();
+        // Few frames leave the mean in doubt, and very few the spread and the dependence too.
+        let frames = normal.effective_frames;
+        let uncertain = (2.0 / frames.sqrt() + 15.0 / frames).min(MOST_UNCERTAINTY);
         let slack = least_slack + uncertain + MARGIN * self.slow_excess(scores, dependence);
         // Siegmund's approximation of the mean run length, solved for the limit.
         let rate = decay_rate(scores, slack);

@@ -36,7 +36,8 @@ pub(super) fn fit(
     let readings = read(rows, tables);
     let busy: Vec<_> = readings.iter().filter(|reading| reading.count() > 0).collect();
     let of_residuals = Dependence::of(&levels::residuals(&busy, classes));
-    let (prototypes, distances) = prototypes::fit(&busy, of_residuals != Dependence::NONE);
+    let is_serial = of_residuals != Dependence::NONE || prototypes::are_serial(&busy);
+    let (prototypes, distances) = prototypes::fit(&busy, is_serial);
     let levels = Levels::fit(&busy, &distances, classes, is_detector, in_a_row(of_residuals));
     let shares = tables::shares(busy.iter().flat_map(|reading| reading.class_weights()), classes);
     let mut normal = ModelNormal {
@@ -49,10 +50,15 @@ pub(super) fn fit(
         ..ModelNormal::default()
     };
 
-    let scores = busy.iter().zip(&distances).map(|(one, &far)| normal.score(one, far, true));
-    let scores: Vec<_> = scores.collect();
-    let values: Vec<_> = scores.iter().map(|score| score.value).collect();
-    let dependence = Dependence::of(&values);
+    let score_all = |normal: &ModelNormal| {
+        Vec::from_iter(busy.iter().zip(&distances).map(|(one, &far)| normal.score(one, far, true)))
+    };
+    let values_of = |scores: &[Score]| Vec::from_iter(scores.iter().map(|score| score.value));
+    let dependence = Dependence::of(&values_of(&score_all(&normal)));
+    // The dependence widens the bound on a score, so they are taken again.
+    normal.dependence = in_a_row(dependence);
+    let scores = score_all(&normal);
+    let values = values_of(&scores);
     limit_scores(&mut normal, &scores, dependence, Exposure { stream, budget });
     limit_mix(&mut normal, &readings, dependence, Exposure { stream, budget: budget * SMALL_PART });
     let distributions = OwnedDistributions::new(&busy, &values, &distances, tables.rounds);
@@ -75,9 +81,10 @@ fn read<'a>(rows: &[&'a Row], tables: &ModelTables) -> Vec<Reading<'a>> {
     };
     let mut readings: Vec<_> = rows.iter().map(read).collect();
     if is_grouped(&Vec::from_iter(rows.iter().filter_map(|row| row.label))) {
-        let residuals = levels::residuals(&Vec::from_iter(&readings), tables.classes.into());
+        let all = Vec::from_iter(&readings);
+        let residuals = levels::residuals(&all, tables.classes.into());
         // Stills of one class are somewhat alike, but frames of a video are far more so.
-        if Dependence::of(&residuals).effective(8) > 4.0 {
+        if Dependence::of(&residuals).effective(8) > 4.0 && !prototypes::are_serial(&all) {
             fastrand::Rng::with_seed(0).shuffle(&mut readings);
         }
     }
@@ -94,7 +101,7 @@ fn limit_scores(normal: &mut ModelNormal, scores: &[Score], of: Dependence, expo
     let column = |of: fn(&Score) -> f32| Vec::from_iter(scores.iter().map(of));
     let steps = scores.windows(2).map(|pair| (pair[1].unbounded - pair[0].unbounded).powi(2));
     normal.step = mean(&Vec::from_iter(steps)) as f32;
-    normal.dependence = in_a_row(of);
+
     normal.effective_frames = of.effective(scores.len()) as f32;
     normal.degraded = exposure.cusum(&column(|score| score.value), LEAST_EFFECT, normal);
     let exposure = Exposure { budget: exposure.budget * SMALL_PART, ..exposure };

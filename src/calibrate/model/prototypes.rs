@@ -32,11 +32,30 @@ pub(super) fn fit(readings: &[&Reading], is_serial: bool) -> (Vec<u8>, Vec<f32>)
     (k_means(readings), distances)
 }
 
-fn k_means(readings: &[&Reading]) -> Vec<u8> {
+/// Whether, within a class, embeddings that follow each other are nearer than others, as in video.
+pub(super) fn are_serial(readings: &[&Reading]) -> bool {
+    let rows = by_class(readings);
+    let (mut near, mut far) = (0.0, 0.0);
+    for class in rows.chunk_by(|a, b| a.class() == b.class()).filter(|class| class.len() >= 8) {
+        let distance = |from: usize, ahead: usize| {
+            let [a, b] = [from, (from + ahead) % class.len()].map(|at| &class[at].direction);
+            embedding::nearest(a, b).map_or(0.0, |(_, distance)| f64::from(distance))
+        };
+        near += (0..class.len()).map(|from| distance(from, 1)).sum::<f64>();
+        far += (0..class.len()).map(|from| distance(from, class.len() / 3)).sum::<f64>();
+    }
+    near < 0.9 * far
+}
+
+fn by_class<'a>(readings: &[&'a Reading<'a>]) -> Vec<&'a Reading<'a>> {
     let mut rows = readings.to_vec();
-    let class_of = |reading: &&Reading| reading.predictions().next().map(|(class, _)| class);
-    rows.sort_by_key(class_of);
-    let classes: Vec<_> = rows.chunk_by(|a, b| class_of(a) == class_of(b)).collect();
+    rows.sort_by_key(|reading| reading.class());
+    rows
+}
+
+fn k_means(readings: &[&Reading]) -> Vec<u8> {
+    let rows = by_class(readings);
+    let classes: Vec<_> = rows.chunk_by(|a, b| a.class() == b.class()).collect();
     let count = (2 * classes.len()).clamp(USUAL_PROTOTYPES, MOST_PROTOTYPES);
     let seeds = sample(&classes, count.min(rows.len().div_ceil(2)));
     let mut prototypes: Vec<u8> = seeds.concat();

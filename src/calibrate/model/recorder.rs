@@ -33,6 +33,7 @@ pub(in crate::calibrate) struct ModelRecorder {
     skipped: Option<(u64, Mismatch)>,
     silence: Silence,
     silences: Vec<(f32, Place)>,
+    last_place: Option<Place>,
 }
 
 /// One frame's outputs.
@@ -153,6 +154,7 @@ impl ModelRecorder {
     fn note_silence(&mut self, detections: usize, place: Place) {
         let length = self.silence.0;
         self.silence.add(detections, 1.0);
+        self.last_place = Some(place);
         if detections == 0 || length < BLOCK as f32 {
             return;
         }
@@ -182,7 +184,13 @@ impl ModelRecorder {
             Some(millis as f32 / last.frame.saturating_sub(first.frame) as f32)
         });
         let seen = self.sample.as_ref().map_or(0, |(_, rows)| rows.seen());
-        let noted = self.silences.iter().filter(|(_, place)| is_own(place)).map(|noted| noted.0);
+        let unfinished = self.last_place.map(|place| (self.silence.0, place));
+        let noted = self
+            .silences
+            .iter()
+            .chain(&unfinished)
+            .filter(|(_, place)| is_own(place))
+            .map(|noted| noted.0);
         Stream {
             period: median(intervals),
             stride: seen as f32 / self.rows().count().max(1) as f32,

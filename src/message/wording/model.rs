@@ -11,7 +11,7 @@ const LONGEST_NAME: usize = 48;
 pub fn account(event: &Event, detail: ModelDetail, baseline: &Baseline) -> Account {
     let mut account = Account::default();
     let finding = match detail {
-        ModelDetail::Confidence { now, normal, accuracy, picture_is_normal } => {
+        ModelDetail::Confidence { now, normal, accuracy, picture_is_normal, .. } => {
             let rounded = |value: f32| (value * 1000.0).round() / 1000.0;
             account.estimated_accuracy = accuracy.map(|estimate| rounded(estimate.value));
             account.estimated_accuracy_interval =
@@ -20,6 +20,11 @@ pub fn account(event: &Event, detail: ModelDetail, baseline: &Baseline) -> Accou
                 let [value, low, high] = [estimate.value, estimate.low, estimate.high].map(percent);
                 format!(" Its accuracy is estimated at {value} % ({low} to {high} %).")
             });
+            let has_labels =
+                baseline.model.as_ref().is_some_and(|tables| tables.accuracy.is_some());
+            let unknown =
+                || " Its accuracy cannot be estimated on frames so unlike the baseline's.".into();
+            let accuracy = accuracy.or(has_labels.then(unknown));
             let picture = if picture_is_normal { " The picture is unchanged." } else { "" };
             format!("{}{}{picture}", confidence(now, normal), accuracy.unwrap_or_default())
         }
@@ -38,7 +43,7 @@ pub fn account(event: &Event, detail: ModelDetail, baseline: &Baseline) -> Accou
         ModelDetail::Count { now, normal } => {
             format!("The detector finds {now:.2} objects a frame, normally {normal:.2}.")
         }
-        ModelDetail::Outliers { share } => {
+        ModelDetail::Outliers { share, .. } => {
             format!("{} % of recent frames are unlike any in the baseline.", percent(share))
         }
         ModelDetail::Mismatch(mismatch) => {

@@ -7,6 +7,8 @@ use tract_onnx::pb::tensor_shape_proto::dimension::Value as Dimension;
 use tract_onnx::pb::type_proto::Value;
 use tract_onnx::pb::{GraphProto, NodeProto, ValueInfoProto};
 
+use crate::outputs::Scale;
+
 /// Operators that turn logits into the form in which a model hands them over.
 const FINISHING: [&str; 7] =
     ["Softmax", "LogSoftmax", "Sigmoid", "QuantizeLinear", "DequantizeLinear", "Cast", "Identity"];
@@ -19,8 +21,8 @@ const LINEAR: [&str; 7] =
 /// The tensors to read, by name.
 pub struct Taps {
     pub scores: String,
-    /// Whether a softmax or sigmoid was left out, so that the scores are surely logits.
-    pub are_logits: bool,
+    /// What the scores are, where a softmax or sigmoid shows it.
+    pub scale: Option<Scale>,
     pub embedding: Option<String>,
     pub variances: Option<String>,
 }
@@ -64,14 +66,18 @@ pub fn taps(graph: &mut GraphProto, whole: bool) -> Result<Taps> {
     let path = path_back(graph, &producers, &output);
     let layer = path.last().filter(|node| !whole && LINEAR.contains(&&*node.op_type));
     let activation = path.iter().rfind(|node| FINISHING[..3].contains(&&*node.op_type));
+    let scale = activation.map(|node| match (layer, &*node.op_type) {
+        (Some(_), _) | (_, "LogSoftmax") => Scale::Logits,
+        _ => Scale::Probabilities,
+    });
     let activation = activation.filter(|_| layer.is_some());
     let scores = activation.and_then(|node| node.input.first()).unwrap_or(&output).clone();
-    let are_logits = activation.is_some();
+
     let embedding = layer.and_then(|node| node.input.first().cloned()).or(embedding);
     let restoring = producers.get(&*scores).and_then(|node| dequantizer(node));
     let scores = restoring.as_ref().map_or(scores, |node| node.output[0].clone());
     graph.node.extend(restoring);
-    Ok(Taps { scores, are_logits, embedding, variances })
+    Ok(Taps { scores, scale, embedding, variances })
 }
 
 fn producers(graph: &GraphProto) -> HashMap<&str, &NodeProto> {

@@ -112,11 +112,11 @@ impl Network {
             None => boxes::guess_head(&shape, self.preprocessing.size)?,
             named => named,
         };
+        let sum_to_one = scores.len() > 1 && looks_like_probabilities(scores);
+        let seeming = if sum_to_one { Scale::Probabilities } else { Scale::Logits };
         self.reading = match head {
-            None if !taps.are_logits && scores.len() > 1 && looks_like_probabilities(scores) => {
-                Reading::Classes(Scale::Probabilities)
-            }
-            None | Some(Head::Logits) => Reading::Classes(Scale::Logits),
+            None => Reading::Classes(taps.scale.unwrap_or(seeming)),
+            Some(Head::Logits) => Reading::Classes(Scale::Logits),
             Some(Head::Probabilities) => Reading::Classes(Scale::Probabilities),
             Some(head) => Reading::Boxes(Decoder::new(head, &shape, self.preprocessing.min_score)?),
         };

@@ -13,7 +13,13 @@ pub(super) const MOST_MOVES: usize = 4;
 #[allow(missing_docs)]
 pub enum ModelDetail {
     /// Confidence since the trouble began, and normally.
-    Confidence { now: f32, normal: f32, accuracy: Option<Estimate>, picture_is_normal: bool },
+    Confidence {
+        now: f32,
+        normal: f32,
+        accuracy: Option<Estimate>,
+        picture_is_normal: bool,
+        frames: u32,
+    },
     /// A detector has found next to nothing for so many frames.
     Silence { frames: u32, longest: u32 },
     /// The classes whose share moved, furthest first.
@@ -21,9 +27,21 @@ pub enum ModelDetail {
     /// Detections a frame, lately and normally.
     Count { now: f32, normal: f32 },
     /// The share of recent frames whose embedding is unlike the reference's.
-    Outliers { share: f32 },
+    Outliers { share: f32, frames: u32 },
     /// The outputs cannot be compared with the baseline.
     Mismatch(Mismatch),
+}
+
+impl ModelDetail {
+    /// For how many frames before this one the evidence has been building.
+    pub(crate) fn age(self) -> u32 {
+        match self {
+            Self::Confidence { frames, .. }
+            | Self::Silence { frames, .. }
+            | Self::Outliers { frames, .. } => frames.saturating_sub(1),
+            _ => 0,
+        }
+    }
 }
 
 /// A class's share of the predictions, lately and normally, in percent.

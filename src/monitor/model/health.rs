@@ -2,7 +2,7 @@
 
 use super::detail::{ModelDetail, ModelReadings};
 use super::evidence::{Cusum, MEMORY, STILL_PRESENT};
-use crate::baseline::model::{ModelNormal, ModelTables, Reading, Traffic};
+use crate::baseline::model::{ModelNormal, ModelTables, Reading, Traffic, Verdict};
 use crate::stats::running::RunningMean;
 
 /// A model that is on average surer than this has not got worse, wherever its embeddings lie.
@@ -12,33 +12,42 @@ const LEAST_DETECTOR_FALL: f32 = 0.05;
 /// Under a camera fault, a silence this many times the longest in the reference is a collapse.
 const SILENCE_UNDER_FAULT: f32 = 2.0;
 
+/// A collapse is over when the count, over so many frames,
+const RECOVERY_FRAMES: f32 = 64.0;
+/// is back to this share of the reference's quietest spell.
+const RECOVERED: f32 = 0.7;
+
 /// Means of what the model has said.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Recent {
     confidence: RunningMean,
     entropy: RunningMean,
+    /// The two parts of each frame's verdict.
     right: RunningMean,
+    unfounded: RunningMean,
     worth: RunningMean,
 }
 
 impl Recent {
     /// Adds a frame with predictions that is worth `worth` independent ones.
-    pub fn add(&mut self, reading: &Reading, worth: f32) {
+    pub fn add(&mut self, reading: &Reading, verdict: Option<Verdict>, worth: f32) {
         self.confidence.add(reading.confidence, 1.0, MEMORY);
         self.entropy.add(reading.entropy, 1.0, MEMORY);
         self.worth.add(worth, 1.0, MEMORY);
-        if let Some(seems_right) = reading.seems_right {
-            self.right.add(f32::from(u8::from(seems_right)), 1.0, MEMORY);
+        if let Some(Verdict { right, unfounded }) = verdict {
+            self.right.add(right, 1.0, MEMORY);
+            self.unfounded.add(unfounded, 1.0, MEMORY);
         }
     }
 
     pub fn readings(&self, tables: &ModelTables) -> ModelReadings {
         let frames = self.right.worth() * self.worth.value;
-        let accuracy = tables.accuracy.zip(self.right.get());
+        let verdict =
+            self.right.get().map(|right| Verdict { right, unfounded: self.unfounded.value });
         ModelReadings {
             entropy: self.entropy.get(),
             confidence: self.confidence.get(),
-            accuracy: accuracy.map(|(accuracy, share)| accuracy.estimate(share, frames)),
+            accuracy: tables.accuracy.and_then(|accuracy| accuracy.estimate(verdict?, frames)),
         }
     }
 }
@@ -54,12 +63,19 @@ pub(super) struct Doubt {
 }
 
 impl Doubt {
-    pub fn add(&mut self, reading: &Reading, score: f32, worth: f32, normal: &ModelNormal) {
+    pub fn add(
+        &mut self,
+        reading: &Reading,
+        verdict: Option<Verdict>,
+        score: f32,
+        worth: f32,
+        normal: &ModelNormal,
+    ) {
         self.sum.add(score, worth, normal.degraded);
         if self.sum.level == 0.0 {
             *self = Self::default();
         } else {
-            self.lately.add(reading, worth);
+            self.lately.add(reading, verdict, worth);
             self.usual.add(normal.confidence, 1.0, MEMORY);
         }
     }
@@ -78,6 +94,7 @@ impl Doubt {
             normal: self.usual.value,
             accuracy: self.lately.readings(tables).accuracy,
             picture_is_normal,
+            frames: self.sum.age,
         }
     }
 }
@@ -97,11 +114,18 @@ impl Silence {
 /// The evidence that a detector's detections have collapsed and stay away.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Collapse {
-    pub silence: Silence,
+    silence: Silence,
+    /// Detections a frame, lately.
+    count: RunningMean,
     pub is_raised: bool,
 }
 
 impl Collapse {
+    pub fn add(&mut self, detections: usize, length: f32) {
+        self.silence.add(detections, length);
+        self.count.add(detections as f32, length, RECOVERY_FRAMES);
+    }
+
     pub fn judge(&mut self, traffic: Traffic, camera_is_faulty: bool) -> (f32, ModelDetail) {
         let Traffic { longest_silence: longest, silence_limit, .. } = traffic;
         let under_fault = silence_limit.min(SILENCE_UNDER_FAULT * longest);
@@ -109,7 +133,9 @@ impl Collapse {
             if camera_is_faulty && traffic.mean > 0.0 { under_fault } else { silence_limit };
         self.silence.0 = self.silence.0.min(2.0 * silence_limit);
         let score = self.silence.0 / limit;
-        self.is_raised = score > 1.0 || (self.is_raised && self.silence.0 > longest / 2.0);
+        let is_back =
+            self.silence.0 <= longest / 2.0 && self.count.value >= RECOVERED * traffic.range[0];
+        self.is_raised = score > 1.0 || (self.is_raised && !is_back);
         let detail =
             ModelDetail::Silence { frames: self.silence.0 as u32, longest: longest as u32 };
         (if self.is_raised { score.max(STILL_PRESENT) } else { score }, detail)

@@ -27,6 +27,7 @@ pub(crate) struct Window {
 #[derive(Clone, Copy)]
 pub(crate) struct Departure {
     class: usize,
+    change: f32,
     pub chi_squared: f32,
     pub effect: f32,
 }
@@ -55,8 +56,10 @@ impl Window {
         shares.iter().enumerate().filter_map(move |(class, &share)| {
             let now = Share { value: share, of: worth };
             let usual = Share { value: mix.shares.at(class), of: mix.effective_frames };
-            ((now.value - usual.value).abs() >= LEAST_MOVE).then(|| Departure {
+            let change = (now.value - usual.value).abs();
+            (change >= LEAST_MOVE / 2.0).then(|| Departure {
                 class,
+                change,
                 chi_squared: now.chi_squared(usual),
                 effect: now.effect(usual),
             })
@@ -68,7 +71,8 @@ impl Window {
         let mix = &normal.mix;
         let mut furthest = [(0.0, 0); MOST_MOVES];
         for moved in self.departures(shares, normal) {
-            let score = libm::sqrtf(moved.chi_squared / mix.chi_squared);
+            let score =
+                libm::sqrtf(moved.chi_squared / mix.chi_squared).min(moved.change / LEAST_MOVE);
             let mut entry = (score.min(moved.effect / mix.effect), moved.class);
             for held in &mut furthest {
                 if entry.0 > held.0 {

@@ -11,7 +11,7 @@ use crate::baseline::model::{ModelNormal, ModelTables, Reading, Score};
 use crate::baseline::{Baseline, MAX_NORMALS, NormalSet};
 use crate::outputs::{Mismatch, Outputs, Signature};
 pub use detail::{ModelDetail, ModelReadings, Move};
-use evidence::{Cusum, Pace, STILL_PRESENT};
+use evidence::{Cusum, Pace, STILL_PRESENT, Weight};
 pub(crate) use health::Silence;
 use health::{Collapse, Doubt, Recent};
 use mix::Window;
@@ -20,7 +20,7 @@ use mix::Window;
 /// it has taken over is not cleared for mere lack of evidence.
 const WARM_UP: u32 = 30;
 /// `label_shift` ends when its score falls to this.
-const MIX_FLOOR: f32 = 0.7;
+const MIX_FLOOR: f32 = 0.6;
 /// On the way from one normal's mix to another's, a window fits neither for so many of its lengths.
 const WINDOWS_IN_TRANSIT: f32 = 2.0;
 
@@ -182,7 +182,10 @@ impl<'a> ModelWatcher<'a> {
         let may_raise = !(is_material && self.state.doubt.sum.level > 0.4);
         let share = self.state.outliers.shift.value / Score::OUTLIER;
         let score = self.state.outliers.judge(may_raise);
-        report(Alert::Outliers, (score, ModelDetail::Outliers { share }));
+        report(
+            Alert::Outliers,
+            (score, ModelDetail::Outliers { share, frames: self.state.outliers.age }),
+        );
         if let Some(finding) = self.judge_mix(step, worth, may_raise) {
             report(Alert::LabelShift, finding);
         }
@@ -202,12 +205,18 @@ impl<'a> ModelWatcher<'a> {
             |(normal, score): &(&ModelNormal, Score)| score.unbounded - normal.degraded.slack;
         let (normal, score) = scores.min_by(|a, b| excess(a).total_cmp(&excess(b)))?;
         let state = &mut self.state;
-        let frames = state.pace.worth(score.unbounded, normal);
+        let Weight { frames, discount } = state.pace.weigh(score.unbounded, normal);
         let worth = frames / normal.dependence;
-        state.recent.add(reading, worth);
-        state.doubt.add(reading, score.value, worth, normal);
+        // A black frame may well lie near a prototype.
+        let verdict = reading.verdict(is_outlier || step.camera_is_faulty);
+        state.recent.add(reading, verdict, worth);
+        state.doubt.add(reading, verdict, score.value - discount, worth, normal);
         if !step.camera_is_faulty {
-            state.outliers.add(Score { is_outlier, ..score }.strangeness(), worth, normal.outliers);
+            state.outliers.add(
+                Score { is_outlier, ..score }.strangeness() - discount,
+                worth,
+                normal.outliers,
+            );
         }
         Some(frames)
     }
@@ -218,7 +227,7 @@ impl<'a> ModelWatcher<'a> {
             self.parts(step.normals).filter_map(|(_, part)| Some((part, part.traffic?)));
         let (normal, traffic) =
             detectors.max_by(|a, b| a.1.silence_limit.total_cmp(&b.1.silence_limit))?;
-        self.state.collapse.silence.add(step.reading.count(), self.state.pace.rate(normal));
+        self.state.collapse.add(step.reading.count(), self.state.pace.rate(normal));
         Some(self.state.collapse.judge(traffic, step.camera_is_faulty))
     }
 
