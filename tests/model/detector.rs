@@ -1,0 +1,120 @@
+//! Watching an object detector.
+
+use fastrand::Rng;
+use lenswatch::monitor::Alert;
+
+use crate::world::*;
+
+/// Frames of which `share` have one box, with a score in `low..low + 0.1`.
+fn boxes(rng: &mut Rng, share: f32, low: f32, count: usize) -> Vec<Said> {
+    (0..count)
+        .map(|_| Said::found((rng.f32() < share).then(|| (0, low + 0.1 * rng.f32()))))
+        .collect()
+}
+
+#[test]
+fn a_detector_that_stops_finding_anything_has_got_worse() {
+    let rng = &mut Rng::with_seed(1);
+    let baseline = learn(boxes(rng, 0.3, 0.8, 2000), 10.0);
+    let frames = [0.3, 0.0, 0.3].map(|share| boxes(rng, share, 0.8, 2000));
+    let events = watch(&baseline, frames.concat(), 10.0);
+    assert_eq!(story(&events), ["+model_degraded", "-model_degraded"]);
+    assert!((2000..3000).contains(&events[0].frame) && (4000..4100).contains(&events[1].frame));
+}
+
+#[test]
+fn silence_is_normal_where_the_reference_was_mostly_silent() {
+    let rng = &mut Rng::with_seed(2);
+    for share in [0.02, 0.0] {
+        let baseline = learn(boxes(rng, share, 0.8, 2000), 10.0);
+        assert_quiet(&watch(&baseline, boxes(rng, 0.0, 0.8, 2000), 10.0));
+    }
+}
+
+#[test]
+fn lower_scores_are_a_worse_model_with_both_levels_and_no_claim_of_accuracy() {
+    let rng = &mut Rng::with_seed(3);
+    let baseline = learn(boxes(rng, 0.9, 0.8, 2000), 10.0);
+    let frames = [boxes(rng, 0.9, 0.8, 500), boxes(rng, 0.6, 0.5, 500)].concat();
+    let events = watch(&baseline, frames, 10.0);
+    let account = &only(&events, Alert::ModelDegraded).account;
+    assert!(account.message.contains("is 5") && account.message.contains("normally 85 %"));
+    assert_eq!(account.estimated_accuracy, None);
+}
+
+#[test]
+fn slightly_lower_scores_raise_nothing() {
+    let rng = &mut Rng::with_seed(4);
+    let baseline = learn(boxes(rng, 0.9, 0.8, 2000), 10.0);
+    assert_quiet(&watch(&baseline, boxes(rng, 0.9, 0.77, 20_000), 10.0));
+}
+
+#[test]
+fn other_traffic_is_a_label_shift() {
+    let rng = &mut Rng::with_seed(5);
+    let baseline = learn(boxes(rng, 0.5, 0.8, 2000), 10.0);
+    let crowd = (0..500).map(|_| Said::found((0..30).map(|_| (0, 0.8 + 0.1 * rng.f32()))));
+    let events = watch(&baseline, crowd, 10.0);
+    assert!(only(&events, Alert::LabelShift).account.message.contains("objects a frame"));
+    let strangers = (0..500).map(|_| Said::found(rng.bool().then_some((7, 0.6))));
+    let events = watch(&baseline, strangers, 10.0);
+    assert!(only(&events, Alert::LabelShift).account.message.contains("class 1 or above"));
+}
+
+const FPS: f64 = 1.0;
+const HOUR: usize = 3600;
+const DAY: usize = 24 * HOUR;
+
+/// A road from Monday on. Each vehicle stays for some seconds with a confidence of its own. Nights
+/// have lorries and lower scores, weekdays have rush hours, and no two days are equally busy.
+fn road(seed: u64) -> impl Iterator<Item = Said> {
+    let (mut rng, mut today, mut in_view) = (Rng::with_seed(seed), 1.0, Vec::new());
+    (0..).map(move |second: usize| {
+        let (weekday, hour) = (second / DAY % 7, (second % DAY) as f32 / HOUR as f32);
+        if second.is_multiple_of(DAY) {
+            today = (0.15 * gaussian(&mut rng)).exp() * [1.0, 0.6, 0.15][weekday.saturating_sub(4)];
+        }
+        let bump = |at: f32, width: f32| (-((hour - at) / width).powi(2)).exp();
+        let rush = if weekday < 5 { bump(8.0, 1.0) + bump(17.5, 1.2) } else { 0.0 };
+        let daylight = bump(13.0, 5.5);
+        if rng.f32() < today * (0.003 + 0.08 * daylight + 0.4 * rush) {
+            let class =
+                if rng.f32() < 0.4 - 0.3 * daylight { 7 } else { 2 * u32::from(rng.f32() > 0.1) };
+            let score = 0.7 + 0.1 * daylight - 0.01 * class as f32 + 0.06 * gaussian(&mut rng);
+            in_view.push((second + rng.usize(3..15), class, score));
+        }
+        in_view.retain(|&(until, ..)| until > second);
+        let seen = |&(_, class, score): &(_, u32, f32)| {
+            (class, (score + 0.03 * gaussian(&mut rng)).min(1.0))
+        };
+        Said::found(in_view.iter().map(seen))
+    })
+}
+
+#[test]
+fn a_month_of_traffic_keeps_its_budget_and_a_silent_detector_is_still_caught() {
+    let mut false_incidents = Vec::new();
+    for seed in 0..3 {
+        let mut road = road(seed);
+        let baseline = learn(road.by_ref().take(7 * DAY), FPS);
+        let healthy = 30 * DAY + 9 * HOUR;
+        let silent = std::iter::repeat_n(Said::found([]), DAY);
+        let mut events = watch(&baseline, road.take(healthy).chain(silent), FPS);
+        let last = events.pop().expect("the silence was missed");
+        let hours = (last.frame as f32 - healthy as f32) / HOUR as f32;
+        println!("seed {seed}: {}{} after {hours:.1} h", tell(&events), last.alert);
+        assert!(last.alert == Alert::ModelDegraded && (0.0..12.0).contains(&hours), "{last:?}");
+        false_incidents.extend(story(&events).into_iter().filter(|event| event.starts_with('+')));
+    }
+    assert!(false_incidents.len() <= 3, "{false_incidents:?}");
+}
+
+#[test]
+fn lower_scores_are_caught_in_changing_traffic() {
+    let mut road = road(9);
+    let baseline = learn(road.by_ref().take(7 * DAY), FPS);
+    let weakened = road.skip(10 * HOUR).take(HOUR).map(|said| {
+        Said::found(said.detections.unwrap().iter().map(|one| (one.class, one.score - 0.3)))
+    });
+    only(&watch(&baseline, weakened, FPS), Alert::ModelDegraded);
+}
