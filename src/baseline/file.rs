@@ -1,6 +1,7 @@
 //! The file around a baseline: magic number, version, checksum, then postcard.
 
 use crc::{CRC_32_ISO_HDLC, Crc};
+use serde::Deserialize;
 
 use super::Baseline;
 
@@ -11,7 +12,9 @@ pub const VERSION: u16 = 1;
 /// No baseline file is longer.
 pub const MAX_BYTES: usize = 16 << 20;
 
-static CHECKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
+/// A microcontroller checks its baseline once, and has no kilobyte to spare for a table.
+type Tables = crc::Table<{ cfg!(feature = "agent") as usize }>;
+static CHECKSUM: Crc<u32, Tables> = Crc::<u32, Tables>::new(&CRC_32_ISO_HDLC);
 
 /// Why bytes are not a usable baseline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,10 +45,27 @@ impl<'a> Baseline<'a> {
         if found == 0 || bytes.len() > MAX_BYTES || id != CHECKSUM.checksum(body) {
             return Err(BaselineError::Damaged);
         }
-        match postcard::take_from_bytes::<Self>(body) {
-            Ok((baseline, [])) if baseline.is_consistent() => Ok(Self { id, ..baseline }),
+        let mut baseline = Self { id, ..Self::default() };
+        match baseline.fill(body) {
+            Some([]) if baseline.is_consistent() => Ok(baseline),
             _ => Err(BaselineError::Damaged),
         }
+    }
+
+    /// Reads the fields one by one, and returns what is left. A derived `Deserialize` would copy
+    /// all the normals four times, which is more stack than a microcontroller has.
+    fn fill(&mut self, mut body: &'a [u8]) -> Option<&'a [u8]> {
+        fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Option<T> {
+            let (value, rest) = postcard::take_from_bytes(bytes).ok()?;
+            *bytes = rest;
+            Some(value)
+        }
+        self.origin = take(&mut body)?;
+        for _ in 0..take::<usize>(&mut body)? {
+            self.normals.push(take(&mut body)?).ok()?;
+        }
+        (self.features, self.model) = (take(&mut body)?, take(&mut body)?);
+        Some(body)
     }
 
     /// The bytes of the file.

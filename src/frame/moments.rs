@@ -24,14 +24,28 @@ pub(super) struct Moments {
 }
 
 impl Moments {
+    /// In place: a fresh `Moments` would pass through a microcontroller's stack.
+    pub fn clear(&mut self) {
+        self.sums.as_flattened_mut().fill(Sums::default());
+        self.correlations.clear();
+    }
+
     pub fn add(&mut self, level: Level, strip: &Strip) {
-        for (cell, sums) in self.sums.iter_mut().enumerate() {
-            let rows = band(strip.height, cell / 3);
+        let mut scratch = [Sums::default(); 4];
+        for (index, cells) in self.sums.as_chunks_mut::<3>().0.iter_mut().enumerate() {
+            let rows = band(strip.height, index);
             let rows = rows.start.max(strip.rows.start)..rows.end.min(strip.rows.end);
-            if !rows.is_empty() {
-                strip.mask.for_each_open(band(strip.width, cell % 3), rows, |columns, rows| {
-                    add_area(level, strip, columns, rows, sums);
-                });
+            if rows.is_empty() {
+                continue;
+            }
+            for (index, sums) in cells.iter_mut().enumerate() {
+                strip.mask.for_each_open(
+                    band(strip.width, index),
+                    rows.clone(),
+                    |columns, rows| {
+                        add_area(level, strip, columns, rows, &mut scratch, sums);
+                    },
+                );
             }
         }
         if strip.yuv.is_some() {
@@ -62,9 +76,9 @@ fn add_area(
     strip: &Strip,
     columns: Range<usize>,
     rows: Range<usize>,
+    by_position: &mut [Sums; 4],
     sums: &mut [Sums; 3],
 ) {
-    let mut by_position = [Sums::default(); 4];
     for (index, channel) in strip.channels.iter().enumerate() {
         // Of the channels in a plane, the last has the longest period.
         let shares_plane = |other: &&Channel| other.plane == channel.plane;
@@ -79,7 +93,7 @@ fn add_area(
                 len: shrunk(&columns, unit.across) * unit.step,
                 period: unit.step,
             };
-            by_position = sums::sum(level, area);
+            sums::sum(level, area, by_position);
         }
         for position in (channel.offset..unit.step).step_by(channel.step) {
             sums[index].add(by_position[position]);

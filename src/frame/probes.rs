@@ -126,7 +126,10 @@ impl Probes {
         let (gain, black) = strip.yuv.map_or((1.0, 0.0), |yuv| (yuv.weights[0][0], yuv.zero[0]));
 
         let sketch = &mut out.sketch[self.next];
-        sketch_row(lines, points, gain, black, sketch);
+        match simd.level().is_fallback() {
+            true => plain_sketch_row(lines, points, gain, black, sketch),
+            false => sketch_row(lines, points, gain, black, sketch),
+        }
         if !strip.mask.is_empty() {
             sketch
                 .iter_mut()
@@ -144,7 +147,10 @@ impl Probes {
         for ((texture, window), count) in textures.iter_mut().zip(tiles).zip(&mut self.counts) {
             if !ignored(window) {
                 let scale = gain * gain / f32::from(window.len);
-                let [slope, bend] = differences(simd, lines, *window);
+                let [slope, bend] = match simd.level().is_fallback() {
+                    true => plain_differences(lines, *window),
+                    false => differences(simd, lines, *window),
+                };
                 for axis in 0..2 {
                     texture.slope[axis] += slope[axis] as f32 * scale;
                     texture.bend[axis] += bend[axis] as f32 * scale;
@@ -189,10 +195,37 @@ fn sketch_row(
         let pairs = (word & EVEN_BYTES).wrapping_add(word >> 8 & EVEN_BYTES);
         let fours = (pairs as u32).wrapping_add((pairs >> 32) as u32);
         let sum = (fours as u16).wrapping_add((fours >> 16) as u16);
-        let level = (f32::from(sum) / f32::from(window.len) - black) * gain;
-        // Adding 2²³ leaves the nearest whole number in the low bits, and vectorizes where `as` does not.
-        *point = (level.clamp(1.0, 255.0) + 8_388_608.0).to_bits() as u8;
+        *point = mean_level(sum, *window, gain, black);
     }
+}
+
+/// The same for CPUs without vectors, four bytes to a register.
+#[inline(never)] // On its own, its loop fits in the registers.
+fn plain_sketch_row(
+    lines: [&Line; 3],
+    points: &[Window; COLUMNS],
+    gain: f32,
+    black: f32,
+    out: &mut [u8; COLUMNS],
+) {
+    let mean = |a: u32, b: u32| (a | b) - ((a ^ b) >> 1 & 0x7f7f_7f7f);
+    let mut blend: Line = [0; size_of::<Line>()];
+    let used = usize::from(points[COLUMNS - 1].start) + 1 + SKETCH_WINDOW;
+    for index in 0..used.div_ceil(4).min(blend.len() / 4) {
+        let four = |line: usize| u32::from_le_bytes(lines[line].as_chunks().0[index]);
+        blend.as_chunks_mut().0[index] = mean(mean(four(0), four(2)), four(1)).to_le_bytes();
+    }
+    for (point, &window) in out.iter_mut().zip(points) {
+        let bytes = &blend[usize::from(window.start) + 1..][..window.len.into()];
+        *point = mean_level(bytes.iter().map(|&byte| u16::from(byte)).sum(), window, gain, black);
+    }
+}
+
+#[inline(always)]
+fn mean_level(sum: u16, window: Window, gain: f32, black: f32) -> u8 {
+    let level = (f32::from(sum) / f32::from(window.len) - black) * gain;
+    // Adding 2²³ leaves the nearest whole number in the low bits, and vectorizes where `as` does not.
+    (level.clamp(1.0, 255.0) + 8_388_608.0).to_bits() as u8
 }
 
 /// The sums of squared slopes and of squared bends in a window, each across and down.
@@ -216,6 +249,29 @@ fn differences<S: Simd>(simd: S, lines: [&Line; 3], window: Window) -> [[i32; 2]
     [[sums[0].reduce_sum(), sums[1].reduce_sum()], [sums[2].reduce_sum(), sums[3].reduce_sum()]]
 }
 
+/// The same for CPUs without vectors.
+#[inline(never)] // On its own, its loop fits in the registers.
+fn plain_differences(lines: [&Line; 3], window: Window) -> [[i32; 2]; 2] {
+    let (start, len) = (usize::from(window.start), usize::from(window.len));
+    let value = |line: usize, index: usize| i32::from(lines[line][start + index]);
+    let (first, mut middle) = (value(1, 1) - value(1, 0), value(1, 1));
+    // A slope across is the sum of two neighbouring steps and a bend their difference, so the
+    // steps' squares and products give both.
+    let (mut step, mut squares, mut products) = (first, 0, 0);
+    let (mut slope, mut bend) = (0, 0);
+    let (ups, downs) = (&lines[0][start + 1..][..len], &lines[2][start + 1..][..len]);
+    for ((&up, &down), &right) in ups.iter().zip(downs).zip(&lines[1][start + 2..][..len]) {
+        let (up, down, right) = (i32::from(up), i32::from(down), i32::from(right));
+        slope += (up - down) * (up - down);
+        bend += (up + down - 2 * middle) * (up + down - 2 * middle);
+        products += step * (right - middle);
+        (step, middle) = (right - middle, right);
+        squares += step * step;
+    }
+    let both = 2 * squares + first * first - step * step;
+    [[both + 2 * products, slope], [both - 2 * products, bend]]
+}
+
 /// The mean squared bend along a short run of one channel's own samples.
 #[inline(always)]
 fn grain(channel: &Channel, row: &[u8], columns: Range<usize>) -> f32 {
@@ -225,8 +281,12 @@ fn grain(channel: &Channel, row: &[u8], columns: Range<usize>) -> f32 {
     }
     let first = (columns.start >> channel.across) + (samples - GRAIN_RUN) / 2;
     let bytes = &row[channel.offset + first * channel.step..];
-    let run: [i32; GRAIN_RUN] = core::array::from_fn(|index| bytes[index * channel.step].into());
-    let sum: i32 = run.windows(3).map(|three| (three[0] + three[2] - 2 * three[1]).pow(2)).sum();
+    let at = |index: usize| i32::from(bytes[index * channel.step]);
+    let (mut left, mut middle, mut sum) = (at(0), at(1), 0);
+    for right in (2..GRAIN_RUN).map(at) {
+        let bend = left + right - 2 * middle;
+        (left, middle, sum) = (middle, right, sum + bend * bend);
+    }
     sum as f32 * (1.0 / (GRAIN_RUN - 2) as f32)
 }
 

@@ -73,6 +73,9 @@ impl Mask {
         rows: Range<usize>,
         mut visit: impl FnMut(Range<usize>, Range<usize>),
     ) {
+        if self.is_empty() && !columns.is_empty() {
+            return visit(columns, rows);
+        }
         for rows in self.cut(1, rows) {
             for columns in self.cut(0, columns.clone()) {
                 if !self.touches(columns.clone(), rows.clone()) {

@@ -116,7 +116,7 @@ impl Scanner {
             self.fingerprint.format = layout.format();
         }
         self.next_row = 0;
-        self.moments = Moments::default();
+        self.moments.clear();
         self.fingerprint.tiles.as_flattened_mut().fill(Default::default());
         self.probes.restart();
     }

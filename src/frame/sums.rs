@@ -39,15 +39,16 @@ pub(super) struct Rectangle<'a> {
     pub period: usize,
 }
 
-/// The sums for each position within the period.
-pub(super) fn sum(level: Level, area: Rectangle) -> [Sums; 4] {
-    let mut sums = [Sums::default(); 4];
+/// Sets the first `period` of `sums` to the sums for each position within the period.
+#[inline]
+pub(super) fn sum(level: Level, area: Rectangle, sums: &mut [Sums; 4]) {
+    let count = (area.rows * area.len / area.period) as u64;
+    sums.iter_mut().take(area.period).for_each(|sums| *sums = Sums { count, sum: 0, squares: 0 });
     if level.is_fallback() {
-        add_plainly(area, &mut sums);
+        add_plainly(area, sums);
     } else {
-        dispatch!(level, simd => add_by_vectors(simd, area, &mut sums));
+        dispatch!(level, simd => add_by_vectors(simd, area, sums));
     }
-    sums.map(|sums| Sums { count: (area.rows * area.len / area.period) as u64, ..sums })
 }
 
 /// For CPUs without vectors, on which the lanes below would only be in the way.
@@ -65,7 +66,24 @@ pub(super) fn add_plainly(area: Rectangle, sums: &mut [Sums; 4]) {
             sums.squares += u64::from(totals[1][position]);
         }
     }
-    let add_row = [add_row::<1>, add_row::<2>, add_row::<3>, add_row::<4>][area.period - 1];
+    /// Unrolled, since a microcontroller's build unrolls nothing by itself.
+    fn add_grey_row(row: &[u8], sums: &mut [Sums; 4]) {
+        let (fours, rest) = row.as_chunks();
+        let (mut sum, mut squares) = (0, 0);
+        let mut add = |value: u8| {
+            sum += u32::from(value);
+            squares += u32::from(value) * u32::from(value);
+        };
+        for &[a, b, c, d] in fours {
+            add(a);
+            add(b);
+            add(c);
+            add(d);
+        }
+        rest.iter().copied().for_each(add);
+        sums[0].add(Sums { count: 0, sum: sum.into(), squares: squares.into() });
+    }
+    let add_row = [add_grey_row, add_row::<2>, add_row::<3>, add_row::<4>][area.period - 1];
     for row in 0..area.rows {
         add_row(&area.bytes[row * area.stride..][..area.len], sums);
     }
@@ -79,7 +97,7 @@ const NARROW_ADDS: usize = 256;
 #[inline(always)]
 fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
     let width = S::u8s::LEN;
-    let step = width - width % area.period;
+    let step = width - (width % area.period).min(2);
     for left in (0..area.len).step_by(step * NARROW_ADDS) {
         let len = (area.len - left).min(step * NARROW_ADDS);
         let whole = (len - 1) / step;
@@ -89,7 +107,16 @@ fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
         for (flushes, top) in (0..area.rows).step_by(rows_a_flush).enumerate() {
             for row in top..area.rows.min(top + rows_a_flush) {
                 let mut bytes = &area.bytes[row * area.stride + left..];
-                for _ in 0..whole {
+                // Four at a time, with one check of the length.
+                let mut to_do = whole;
+                while to_do >= 4 && bytes.len() >= 4 * width {
+                    for _ in 0..4 {
+                        lanes.add(S::u8s::from_slice(simd, &bytes[..width]));
+                        bytes = &bytes[step..];
+                    }
+                    to_do -= 4;
+                }
+                for _ in 0..to_do {
                     lanes.add(load(simd, bytes));
                     bytes = &bytes[step..];
                 }

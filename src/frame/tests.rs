@@ -128,7 +128,9 @@ proptest! {
         let mut plain = [sums::Sums { count: (units * rows) as u64, ..Default::default() }; 4];
         sums::add_plainly(area, &mut plain);
         for level in levels() {
-            prop_assert_eq!(sums::sum(level, area), plain);
+            let mut found = [sums::Sums::default(); 4];
+            sums::sum(level, area, &mut found);
+            prop_assert_eq!(&found[..period], &plain[..period]);
         }
     }
 

@@ -16,6 +16,10 @@ const POINTS: usize = 8;
 pub(super) struct Correlations([[[u32; 4]; 4]; 9]);
 
 impl Correlations {
+    pub fn clear(&mut self) {
+        self.0.as_flattened_mut().as_flattened_mut().fill(0);
+    }
+
     pub fn add(&mut self, strip: &Strip) {
         for index in 0..ROWS {
             let y = (2 * index + 1) * strip.height / (2 * ROWS);

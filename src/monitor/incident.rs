@@ -68,7 +68,7 @@ impl Incident {
                 }
             }
             (true, false) => {
-                let patience = libm::exp2f(f32::from(self.relapses)).min(LONGEST_PATIENCE);
+                let patience = f32::from(1u16 << self.relapses.min(15)).min(LONGEST_PATIENCE);
                 self.progress += share / (CLEARING_HOLDS * patience);
                 self.was_ending |= self.progress > 0.25;
             }

@@ -145,6 +145,7 @@ impl<'a> Monitor<'a> {
         events
     }
 
+    #[inline(never)] // Its stack is then free again for the model.
     fn watch_camera(
         &mut self,
         fingerprint: &Fingerprint,

@@ -35,14 +35,15 @@ impl Measures {
 }
 
 impl Look {
+    #[inline(never)] // Its stack is then free again for the diagnosis.
     pub fn of(fingerprint: &Fingerprint) -> Self {
         let sketch = &fingerprint.sketch;
         let mut measures = Measures::default();
-        let mean = exposure(sketch, &mut measures);
+        let (mean, has_ignored) = exposure(sketch, &mut measures);
         color(fingerprint, &mut measures);
 
         let mut relief = [0; size_of::<Relief>()];
-        let survey = relief::survey(sketch, &mut relief);
+        let survey = relief::survey(sketch, has_ignored, &mut relief);
         let energy = relief::products(&relief, &relief);
         let mut palette = [0; size_of::<Palette>()];
         for (code, moment) in palette.iter_mut().zip(fingerprint.moments()) {
@@ -84,13 +85,15 @@ impl Look {
     }
 }
 
-/// Returns the mean level.
-fn exposure(sketch: &Sketch, measures: &mut Measures) -> f32 {
+/// Returns the mean level, and whether any point is ignored.
+fn exposure(sketch: &Sketch, measures: &mut Measures) -> (f32, bool) {
     const WHITE: usize = 248;
     let points = sketch.as_flattened();
     let mut histogram = [0u16; 256];
+    let mut sum = 0;
     for &point in points {
         histogram[usize::from(point)] += 1;
+        sum += u32::from(point);
     }
     let count =
         (points.len() as u16 - core::mem::take(&mut histogram[usize::from(IGNORED)])).max(1);
@@ -101,14 +104,14 @@ fn exposure(sketch: &Sketch, measures: &mut Measures) -> f32 {
     let shadows = histogram.iter().scan(0, past_twentieth).count() as f32;
     let highlights =
         (255.0 - histogram.iter().rev().scan(0, past_twentieth).count() as f32).max(0.0);
-    let mean = points.iter().map(|&point| u32::from(point)).sum::<u32>() as f32 / f32::from(count);
+    let mean = sum as f32 / f32::from(count);
     measures[Measure::Level] = stops(mean + PEDESTAL);
     measures[Measure::Highlights] = stops(highlights + PEDESTAL);
     measures[Measure::Clipped] =
         f32::from(histogram[WHITE..].iter().sum::<u16>()) / f32::from(count);
     measures[Measure::Contrast] =
         stops(((highlights - shadows).max(0.0) + 1.0) / (highlights + PEDESTAL));
-    mean
+    (mean, usize::from(count) < points.len())
 }
 
 /// Of the whole picture's mean colour.
@@ -139,7 +142,11 @@ fn texture(
                 if telling[tile] { byte(stops(of(&tiles[tile]) + 1.0) * 12.0) } else { u8::MAX };
         }
         let code = ranked(&codes, rank);
-        if code == u8::MAX { 0.0 } else { libm::exp2f(f32::from(code) / 12.0) - 1.0 }
+        if code == u8::MAX {
+            0.0
+        } else {
+            libm::expf(f32::from(code) * (core::f32::consts::LN_2 / 12.0)) - 1.0
+        }
     };
     let floors = [floor(&|tile| tile.bend[0]), floor(&|tile| tile.bend[1])];
     measures[Measure::NoiseAcross] = stops(floors[0] + FAINT_NOISE);

@@ -119,10 +119,16 @@ pub(super) fn stops(value: f32) -> f32 {
     ((bits >> 23) - 127) as f32 + fraction + 0.346_6 * fraction * (1.0 - fraction)
 }
 
-/// The nearest byte. Adding 2²³ leaves it in the low bits, and vectorizes where `as` does not.
-#[inline]
+/// The nearest byte to any value.
+#[inline(always)]
 pub(super) fn byte(value: f32) -> u8 {
-    (value.clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8
+    nearest_byte(value.clamp(0.0, 255.0))
+}
+
+/// For a value from 0 to 255. Adding 2²³ leaves it in the low bits, and vectorizes where `as` does not.
+#[inline(always)]
+pub(super) fn nearest_byte(value: f32) -> u8 {
+    (value + 8_388_608.0).to_bits() as u8
 }
 
 /// The value of a given rank, by counting, which for a few dozen is quicker and far smaller than a sort.

@@ -124,6 +124,7 @@ impl<'a> CameraWatcher<'a> {
     }
 
     /// It costs far more than a frame does.
+    #[inline(never)]
     pub fn drift(&self) -> Option<Drift> {
         self.recent.drift(self.baseline.features.as_ref()?)
     }
@@ -151,6 +152,7 @@ impl<'a> CameraWatcher<'a> {
     }
 
     /// Against the normal that suits the picture best.
+    #[inline(never)]
     fn diagnose(&mut self, look: &Look, normals: NormalSet) -> Diagnosis {
         let mut matches = [None; MAX_NORMALS];
         for (index, normal) in self.cameras(normals) {

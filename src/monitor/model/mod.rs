@@ -69,6 +69,7 @@ impl<'a> ModelWatcher<'a> {
 
     /// Reports on `model_degraded`, `label_shift`, `outliers` and `input_mismatch`. The picture
     /// fits each of `normals`, which is never empty, and `findings` has the camera's.
+    #[inline(never)]
     pub fn observe(&mut self, seen: &Observation, normals: NormalSet, findings: &mut Findings) {
         let normals = self.with_a_model(normals);
         let Some(tables) = self.baseline.model.as_ref().filter(|_| !normals.is_empty()) else {
