@@ -18,6 +18,11 @@ pub const FORMAT: PixelFormat = PixelFormat::Gray;
 pub const PRESET: Preset = Preset::Indoor;
 const FRAME_MILLIS: u64 = 100;
 
+/// None is enabled, but cortex-m-rt wants a table.
+#[unsafe(link_section = ".vector_table.interrupts")]
+#[unsafe(no_mangle)]
+static __INTERRUPTS: [usize; 1] = [0];
+
 pub struct Board {
     camera: File,
     radio: File,

@@ -49,9 +49,10 @@ fn read_baseline() -> Result<Baseline<'static>, BaselineError> {
 #[inline(never)]
 fn watch(baseline: &Baseline) -> Result<(), Fault> {
     let mut board = Board::start()?;
-    let mut memory = [0.0; MEMORY_LEN];
+    let memory = &mut [0.0; MEMORY_LEN];
     // Moved out of its `Result`, the monitor would be on the stack twice.
-    let Ok(monitor) = &mut Monitor::new(baseline, Settings::new(board::PRESET), &mut memory) else {
+    let Ok(monitor) = &mut apart(|| Monitor::new(baseline, Settings::new(board::PRESET), memory))
+    else {
         return Err(Fault::BaselineNeedsMoreMemory);
     };
     let mut fingerprint = Fingerprint::default();
@@ -66,8 +67,16 @@ fn watch(baseline: &Baseline) -> Result<(), Fault> {
 /// Takes in one frame, if there is another.
 #[inline(never)]
 fn scan(board: &mut Board, ignore: &[Region], out: &mut Fingerprint) -> Result<bool, FrameError> {
-    let mut scanner = Scanner::new(ignore);
+    let mut scanner = apart(|| Scanner::new(ignore));
     scanner.begin(Layout::new(board::WIDTH, board::HEIGHT, board::FORMAT)?)?;
+    if !apart(|| take_rows(board, &mut scanner))? {
+        return Ok(false);
+    }
+    out.clone_from(scanner.finish()?);
+    Ok(true)
+}
+
+fn take_rows(board: &mut Board, scanner: &mut Scanner) -> Result<bool, FrameError> {
     let mut rows = [0; board::TRANSFER_BYTES];
     for _ in 0..board::TRANSFERS_A_FRAME {
         if !board.read_rows(&mut rows) {
@@ -75,7 +84,6 @@ fn scan(board: &mut Board, ignore: &[Region], out: &mut Fingerprint) -> Result<b
         }
         scanner.rows(&rows)?;
     }
-    out.clone_from(scanner.finish()?);
     Ok(true)
 }
 
@@ -84,6 +92,12 @@ fn judge(board: &mut Board, monitor: &mut Monitor, fingerprint: &Fingerprint) ->
     let time = Some(board.frame_time());
     let seen = Observation { time, fingerprint: Some(fingerprint), ..Default::default() };
     monitor.observe(&seen).iter().try_for_each(|event| send(board, event))
+}
+
+/// Gives back the stack that `work` takes, which inlining would hold on to.
+#[inline(never)]
+fn apart<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 /// COBS ends each event with the only zero byte in it, so a receiver can join at any time.

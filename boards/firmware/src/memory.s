@@ -58,6 +58,19 @@ function __aeabi_memcpy4
 function __aeabi_memcpy8
     each_of copy_word, copy_byte
 
+@ The same for bytes that may overlap. It is rare, so it goes backward a byte at a time.
+function __aeabi_memmove
+function __aeabi_memmove4
+function __aeabi_memmove8
+    cmp r0, r1
+    bls __aeabi_memcpy
+1:  cbz r2, 2f
+    subs r2, #1
+    ldrb r3, [r1, r2]
+    strb r3, [r0, r2]
+    b 1b
+2:  bx lr
+
 @ r0: to, r1: bytes.
 function __aeabi_memclr
 function __aeabi_memclr4

@@ -1,0 +1,1 @@
+/* The names of the interrupts would go here. This board enables none. */
