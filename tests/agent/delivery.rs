@@ -149,10 +149,11 @@ fn all_that_is_retained_is_sent_again_on_each_connect_and_when_home_assistant_st
             && mock.retained("gate/status").is_some_and(|status| status == "online")
             && mock.retained("/too_dark/config").is_some()
     };
-    eventually("all is retained", is_restored);
+    // Home Assistant's part of the greeting ends with the status once more.
+    let is_greeted = || is_restored() && mock.on("gate/status").len() == 2;
+    eventually("all is retained", is_greeted);
     mock.restart();
-    eventually("all is retained again", is_restored);
-    eventually("the greeting ends", || mock.on("gate/status").len() == 2);
+    eventually("all is retained again", is_greeted);
     mock.seen().messages.clear();
     mock.publish("homeassistant/status", "online");
     eventually("discovery is sent again", || mock.retained("/too_dark/config").is_some());

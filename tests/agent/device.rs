@@ -161,7 +161,7 @@ fn memory_is_flat_over_ten_million_observations() {
     common::json_lines(&mut site.command("baseline --logits reference.csv -o site.lwb"), b"");
     let spell = [rows(98_000, 6.0), rows(2000, 0.5)].concat();
     let mut file = fs::File::create(site.path("stream.csv")).unwrap();
-    (0..105).for_each(|_| file.write_all(&spell).unwrap());
+    (0..130).for_each(|_| file.write_all(&spell).unwrap());
     site.configure(
         &[WATCH, "logits = 'stream.csv'\nfps = 30\ntelemetry = '100ms'\n", &mock.setting()]
             .concat(),
