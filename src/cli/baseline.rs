@@ -69,7 +69,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let old = stored.as_ref().map(StoredBaseline::view);
     let ignore = old.as_ref().map_or(args.ignore, |old| old.origin.ignore.to_vec());
 
-    let mut feed = Feed::open(&args.sources, &args.feed, &ignore, old.as_ref())?;
+    let options = FeedOptions { fail_fast: true, ..args.feed };
+    let mut feed = Feed::open(&args.sources, &options, &ignore, old.as_ref())?;
     let recorder = record(&mut feed, args.duration)?;
     let budget = args.budget.or(old.as_ref().map(|old| old.origin.budget));
     let model = ModelRecipe { d3m: args.d3m, ..feed.model_recipe() };

@@ -80,8 +80,8 @@ impl Feed {
         baseline: Option<&Baseline>,
     ) -> Result<Self> {
         options.check()?;
-        let live = options.live.unwrap_or(false);
-        let setup = Setup { raw: options.raw_layout()?, live, ignore: ignore.to_vec() };
+        let (live, fail_fast) = (options.live.unwrap_or(false), options.fail_fast);
+        let setup = Setup { raw: options.raw_layout()?, live, fail_fast, ignore: ignore.to_vec() };
         let kinds = Kind::of_all(sources, &setup)?;
         let files = Files::open(&options.outputs, &class_names(options, baseline)?)?;
         ensure!(

@@ -39,6 +39,10 @@ pub struct FeedOptions {
     /// Time a pipe by the clock, and drop frames sooner than stall its producer
     #[arg(long, num_args = 0, default_missing_value = "true")]
     pub live: Option<bool>,
+    /// Whether a camera that fails before its first frame is an error, and not tried again.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub fail_fast: bool,
     /// Outputs that were computed elsewhere.
     #[command(flatten)]
     pub outputs: OutputFiles,
@@ -83,6 +87,7 @@ impl FeedOptions {
             matrix: self.matrix.or(fallback.matrix),
             fps: self.fps.or(fallback.fps),
             live: self.live.or(fallback.live),
+            fail_fast: self.fail_fast || fallback.fail_fast,
             outputs: self.outputs.or(fallback.outputs),
             model: self.model.or(fallback.model),
         }

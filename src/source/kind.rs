@@ -20,6 +20,7 @@ use crate::frame::{Layout, Region};
 pub(crate) struct Setup {
     pub raw: Option<Layout>,
     pub live: bool,
+    pub fail_fast: bool,
     pub ignore: Vec<Region>,
 }
 
@@ -154,11 +155,11 @@ impl Kind {
             Self::LivePipe(path) => Box::new(Newest::new(open_stream(path, raw)?)?),
             Self::Camera(path) => {
                 let path = path.clone();
-                self.keep_open(move || Camera::open(&path, raw))?
+                self.keep_open(setup, move || Camera::open(&path, raw))?
             }
             Self::Rtsp(url) => {
                 let url = url.clone();
-                self.keep_open(move || Ffmpeg::rtsp(&url))?
+                self.keep_open(setup, move || Ffmpeg::rtsp(&url))?
             }
             Self::Sidecar(path) => Box::new(Sidecar::open(path)?),
         })
@@ -166,9 +167,10 @@ impl Kind {
 
     fn keep_open<S: Source + 'static>(
         &self,
+        setup: &Setup,
         open: impl FnMut() -> Result<S> + Send + 'static,
     ) -> Result<Box<dyn Source>> {
-        Ok(Box::new(Newest::new(Box::new(Reconnecting::new(self.name(), open)?))?))
+        Ok(Box::new(Newest::new(Box::new(Reconnecting::new(self.name(), setup.fail_fast, open)?))?))
     }
 }
 

@@ -61,7 +61,23 @@ pub(crate) trait Source: Send {
 }
 
 /// A text file as UTF-8, without its byte order mark.
-fn open_text(path: &Path) -> io::Result<impl Read + Send + use<>> {
+#[cfg(feature = "analysis")]
+pub(crate) fn open_text(path: &Path) -> io::Result<impl Read + Send + use<>> {
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     Ok(decoder.utf8_passthru(true).strip_bom(true).build(File::open(path)?))
+}
+
+/// A UTF-8 file without its byte order mark. The decoder of UTF-16 would add 200 kB to this build.
+#[cfg(not(feature = "analysis"))]
+pub(crate) fn open_text(path: &Path) -> io::Result<impl Read + Send + use<>> {
+    let (mut file, mut start) = (File::open(path)?, Vec::new());
+    file.by_ref().take(3).read_to_end(&mut start)?;
+    match start[..] {
+        [0xef, 0xbb, 0xbf] => start.clear(),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            return Err(io::Error::other("it is in UTF-16; save it as UTF-8"));
+        }
+        _ => {}
+    }
+    Ok(io::Cursor::new(start).chain(file))
 }

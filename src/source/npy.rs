@@ -143,8 +143,29 @@ fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, u64)> {
     };
     let text = u32::from_le_bytes(text);
     ensure!(text <= MAX_HEADER_BYTES, "its header is past the limit of {MAX_HEADER_BYTES} bytes");
-    let header = NpyHeader::from_reader(lead.chain(reader)).context("its header is damaged")?;
+    let mut header = lead.to_vec();
+    reader.take((before + u64::from(text)).saturating_sub(12)).read_to_end(&mut header)?;
+    check_header_text(&String::from_utf8_lossy(&header[before as usize..]))?;
+    let header = NpyHeader::from_reader(&header[..]).context("its header is damaged")?;
     Ok((header, before + u64::from(text)))
+}
+
+/// npyz takes exponential time over nested brackets, and multiplies the axes unchecked.
+fn check_header_text(text: &str) -> Result<()> {
+    ensure!(
+        text.matches(['(', '[', '{']).count() <= 2,
+        "it holds records; save a plain array of floats or integers"
+    );
+    let axes =
+        text.split_once('(').and_then(|(_, rest)| rest.split_once(')')).unwrap_or_default().0;
+    let mut lengths = axes
+        .split(',')
+        .map(|axis| axis.trim().trim_end_matches('L'))
+        .filter(|axis| !axis.is_empty());
+    let count =
+        lengths.try_fold(1u64, |count, axis| count.checked_mul(axis.parse::<u64>().ok()?.max(1)));
+    ensure!(count.is_some() && !text.contains('['), "its header is damaged");
+    Ok(())
 }
 
 fn is_number(dtype: &TypeStr) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
@@ -26,7 +26,8 @@ impl FromStr for RawFormat {
             Some((width.trim().parse().ok()?, height.trim().parse().ok()?, format.trim()))
         };
         let (width, height, format) = parts().context("write WxH:FORMAT, such as 640x480:rgb24")?;
-        Ok(Self(Layout::new(width, height, format.parse()?)?))
+        let format = format.parse().map_err(|unknown| anyhow!("{format}: {unknown}"))?;
+        Ok(Self(Layout::new(width, height, format)?))
     }
 }
 

@@ -52,7 +52,8 @@ pub fn run(Args { file, json, baseline, raw, stride, range, matrix }: Args) -> R
         let baseline = stored.as_ref().map(StoredBaseline::view).unwrap_or_default();
         events::print_all(path, &baseline, json)?;
     } else {
-        let options = FeedOptions { raw, stride, range, matrix, ..FeedOptions::default() };
+        let options =
+            FeedOptions { raw, stride, range, matrix, fail_fast: true, ..FeedOptions::default() };
         print(json, &picture::Picture::first_of(file, &options)?)?;
     }
     Ok(Outcome::Clean)

@@ -17,6 +17,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
 pub(in crate::source) struct Reconnecting<S, F> {
     name: String,
+    /// Whether a failure is final. The first frame ends that.
+    fail_fast: bool,
     open: F,
     source: Option<S>,
     /// When the source was opened, or will be.
@@ -28,11 +30,12 @@ pub(in crate::source) struct Reconnecting<S, F> {
 }
 
 impl<S: Source, F: FnMut() -> Result<S> + Send> Reconnecting<S, F> {
-    /// Only the first opening's error is passed on: it is likely a mistake in the set-up.
-    pub fn new(name: String, mut open: F) -> Result<Self> {
+    /// The first opening's error is always passed on: it is likely a mistake in the set-up.
+    pub fn new(name: String, fail_fast: bool, mut open: F) -> Result<Self> {
         let (source, opening) = (Some(open()?), Instant::now());
         Ok(Self {
             name,
+            fail_fast,
             open,
             source,
             opening,
@@ -65,7 +68,7 @@ impl<S: Source, F: FnMut() -> Result<S> + Send> Reconnecting<S, F> {
     }
 
     fn note_frame(&mut self) {
-        self.last_frame = Some(Instant::now());
+        (self.last_frame, self.fail_fast) = (Some(Instant::now()), false);
         if std::mem::take(&mut self.failure_is_logged) {
             info!("{} is back", self.name);
         }
@@ -90,6 +93,9 @@ impl<S: Source, F: FnMut() -> Result<S> + Send> Reconnecting<S, F> {
 impl<S: Source, F: FnMut() -> Result<S> + Send> Source for Reconnecting<S, F> {
     fn read(&mut self, sample: &mut Sample) -> Result<Progress> {
         self.try_read(sample).or_else(|why| {
+            if self.fail_fast {
+                return Err(why);
+            }
             self.back_off(&why);
             Ok(Progress::Idle)
         })

@@ -58,7 +58,7 @@ enum Reader {
     },
     /// With the columns that are read.
     Csv {
-        sheet: Sheet,
+        sheet: Box<Sheet>,
         columns: Vec<usize>,
     },
 }
@@ -160,7 +160,7 @@ fn open_csv(path: &Path) -> Result<(Reader, Option<Vec<String>>, usize)> {
     };
     let names = columns.iter().map(|&column| name(column)).collect::<Option<_>>().filter(are_names);
     let width = columns.len();
-    Ok((Reader::Csv { sheet, columns }, names, width))
+    Ok((Reader::Csv { sheet: Box::new(sheet), columns }, names, width))
 }
 
 fn read_numbers(sheet: &mut Sheet, columns: &[usize], row: &mut Vec<f64>) -> Result<bool> {

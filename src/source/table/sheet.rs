@@ -1,5 +1,6 @@
 //! A CSV file's structure: where its title ends, its header, and what each column holds.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -112,29 +113,30 @@ impl Sheet {
             return Ok(());
         };
         let above = &self.ahead[..first];
-        let named = above
-            .iter()
-            .rposition(|record| matches!(self.tally(record), (0, 1..)) && self.may_head(record));
+        let is_heading = |record| matches!(self.tally(record), (0, 1..)) && self.may_head(record);
+        let headings = Vec::from_iter((0..first).filter(|&line| is_heading(&above[line])));
+        // A line of units has fewer distinct names than the header above it.
+        let named = headings.iter().copied().max_by_key(|&line| distinct_names(&above[line]));
+        // Some columns may be named by numbers, such as years.
         let mixed = above.iter().position(|record| is_whole(record) && self.tally(record).1 > 0);
         let header = self.is_numbering(first).then_some(first).or(named).or(mixed);
-        let has_text =
-            |record: &Record| record.cells.iter().any(|cell| self.decimal.read(cell) == Cell::Text);
-        let is_title = |record: &&Record| {
-            has_text(record)
-                && (!is_whole(record)
-                    || self.tally(record).1 > 0
-                    || record.cells.iter().skip(1).all(str::is_empty))
-        };
-        let titles = above.iter().take_while(is_title).count();
+        let titles = above.iter().take_while(|record| self.is_title(record)).count();
         if header.is_none() && titles > 0 {
             self.refuse_split_fractions(first)?;
         }
         self.header = header.map(|line| self.names(&self.ahead[line]));
-        self.ahead.drain(..header.map_or(titles, |line| line + 1));
+        self.ahead.drain(..header.max(headings.last().copied()).map_or(titles, |line| line + 1));
         Ok(())
     }
 
-    /// R leaves out the name of the index, and NumPy puts a # before the names.
+    /// Text on a line of another length, or alone on its line.
+    fn is_title(&self, Record { cells, .. }: &Record) -> bool {
+        let stands_out =
+            cells.len() != self.columns.len() || cells.iter().skip(1).all(str::is_empty);
+        stands_out && cells.iter().any(|cell| self.decimal.read(cell) == Cell::Text)
+    }
+
+    /// A header may be a cell short, since R does not name the index, or have NumPy's # in front.
     fn may_head(&self, record: &Record) -> bool {
         let (cells, width) = (record.cells.len(), self.columns.len());
         let named = record.cells.iter().filter(|cell| !cell.is_empty()).count();
@@ -218,6 +220,11 @@ impl Sheet {
         let name = self.header.as_ref().map(|names| &names[column]).filter(|name| !name.is_empty());
         name.map_or((column + 1).to_string(), |name| format!("{:?}", shortened(name)))
     }
+}
+
+fn distinct_names(record: &Record) -> usize {
+    let is_name = |cell: &&str| !cell.is_empty() && !cell.starts_with(['[', '(', '-']);
+    record.cells.iter().filter(is_name).collect::<HashSet<_>>().len()
 }
 
 pub(super) fn shortened(text: &str) -> String {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -20,11 +20,24 @@ use crate::source::{Progress, Sample, Source};
 const FILTERS: &str = "format=yuv420p|yuvj420p|yuv422p|yuvj422p|yuv444p|yuvj444p|gray,\
                        settb=1/1000,showinfo=checksum=0";
 
+/// The option that keeps ffmpeg from repeating or dropping frames, as it is called since 5.1.
+const FPS_MODE: &str = "-fps_mode";
+/// Its name before that, which 9.0 no longer knows.
+const OLD_FPS_MODE: &str = "-vsync";
+
+/// What ffmpeg is to read.
+#[derive(Clone)]
+enum Target {
+    File(PathBuf),
+    Camera(CameraUrl),
+}
+
 pub(in crate::source) struct Ffmpeg {
+    target: Target,
     process: Process,
     frames: Y4m,
     log: Log,
-    is_live: bool,
+
     /// The first frame's timestamp.
     origin: Option<i64>,
     has_resized: bool,
@@ -42,26 +55,17 @@ impl Drop for Process {
 
 impl Ffmpeg {
     pub fn file(path: &Path) -> Result<Self> {
-        // The prefix keeps a name such as `-x` or `concat:a|b` a name.
-        let mut input = OsString::from("file:");
-        input.push(path);
-        Self::start(command().args(["-protocol_whitelist", "file", "-i"]).arg(input), None)
+        Self::start(Target::File(path.to_owned()), FPS_MODE)
     }
 
-    /// The address goes in a script on stdin, since every user can read a process's arguments.
     pub fn rtsp(url: &CameraUrl) -> Result<Self> {
-        let script = format!(
-            "ffconcat version 1.0\nfile '{}'\noption rtsp_flags prefer_tcp\n\
-             option allowed_media_types video\noption timeout 10000000\n",
-            url.expose()
-        );
-        let protocols = ["-protocol_whitelist", "pipe,rtsp,rtsps,rtp,srtp,udp,tcp,tls"];
-        let input = ["-analyzeduration", "500000", "-f", "concat", "-safe", "0", "-i", "pipe:0"];
-        Self::start(command().args(protocols).args(input), Some(&script))
+        Self::start(Target::Camera(url.clone()), FPS_MODE)
     }
 
-    fn start(command: &mut Command, script: Option<&str>) -> Result<Self> {
-        command.args(["-map", "0:V:0", "-vf", FILTERS, "-vsync", "passthrough"]);
+    fn start(target: Target, fps_mode: &str) -> Result<Self> {
+        let mut command = command();
+        let script = target.add_input(&mut command);
+        command.args(["-map", "0:V:0", "-vf", FILTERS, fps_mode, "passthrough"]);
         let child = command.args(["-f", "yuv4mpegpipe", "pipe:1"]).spawn();
         let mut process = Process(child.context("video needs the ffmpeg program; install it")?);
         let Child { stdin, stdout, stderr, .. } = &mut process.0;
@@ -71,12 +75,12 @@ impl Ffmpeg {
             bail!("ffmpeg has no pipes");
         };
         // If ffmpeg has ended already, its log says why.
-        let _ = stdin.write_all(script.unwrap_or_default().as_bytes());
+        let _ = stdin.write_all(script.as_bytes());
         Ok(Self {
             process,
             frames: Y4m::new(Input::new(stdout.into())?),
             log: Log::new(Input::new(stderr.into())?),
-            is_live: script.is_some(),
+            target,
             origin: None,
             has_resized: false,
         })
@@ -95,7 +99,7 @@ impl Ffmpeg {
         if let Some([width, height]) =
             info.size.filter(|&size| size != [layout.width(), layout.height()])
         {
-            ensure!(!self.is_live, "its frames are now {width}x{height}");
+            ensure!(matches!(self.target, Target::File(_)), "its frames are now {width}x{height}");
             if !std::mem::replace(&mut self.has_resized, true) {
                 warn!("the video changes to {width}x{height}; it is scaled to its first size");
             }
@@ -103,17 +107,55 @@ impl Ffmpeg {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
+    fn finish(&mut self) -> Result<Progress> {
         let status = self.process.0.wait()?;
         self.log.catch_up()?;
         match (&self.log.first_error, status.success() && self.origin.is_some()) {
+            (Some(error), false) if error.starts_with("Unrecognized option 'fps_mode'") => {
+                *self = Self::start(self.target.clone(), OLD_FPS_MODE)?;
+                return Ok(Progress::Idle);
+            }
             (Some(error), false) => bail!("ffmpeg says: {error}"),
             (Some(error), true) => {
                 warn!("the video is damaged in {} places; the first: {error}", self.log.errors);
             }
             (None, _) => ensure!(status.success(), "ffmpeg ended with {status}"),
         }
-        Ok(())
+        Ok(Progress::End)
+    }
+}
+
+impl Target {
+    /// Returns what must go to ffmpeg's stdin.
+    fn add_input(&self, command: &mut Command) -> String {
+        match self {
+            Self::File(path) => {
+                // The prefix keeps a name such as `-x` or `concat:a|b` a name.
+                let mut input = OsString::from("file:");
+                input.push(path);
+                command.args(["-protocol_whitelist", "file", "-i"]).arg(input);
+                String::new()
+            }
+            // The address goes in a script, since every user can read a process's arguments.
+            Self::Camera(url) => {
+                command.args(["-protocol_whitelist", "pipe,rtsp,rtsps,rtp,srtp,udp,tcp,tls"]);
+                command.args([
+                    "-analyzeduration",
+                    "500000",
+                    "-f",
+                    "concat",
+                    "-safe",
+                    "0",
+                    "-i",
+                    "pipe:0",
+                ]);
+                format!(
+                    "ffconcat version 1.0\nfile '{}'\noption rtsp_flags prefer_tcp\n\
+                     option allowed_media_types video\noption timeout 10000000\n",
+                    url.expose()
+                )
+            }
+        }
     }
 }
 
@@ -133,7 +175,7 @@ impl Source for Ffmpeg {
         self.log.catch_up()?;
         match progress {
             Progress::Ready => self.annotate(sample)?,
-            Progress::End => self.finish()?,
+            Progress::End => return self.finish(),
             Progress::Idle => {}
         }
         Ok(progress)
