@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import mmap
 import os
 import socket
@@ -15,9 +16,9 @@ from numpy.typing import NDArray
 _MAX_UNACKNOWLEDGED = 8
 
 
-class _Memory:
+class Memory:
     def __init__(self, size: int) -> None:
-        self.file = open(os.memfd_create("lenswatch-frame"), "r+b", buffering=0)
+        self.file = io.FileIO(os.memfd_create("lenswatch-frame"), "r+")
         try:
             # Unlike `truncate`, this fails now where memory is short, and not with SIGBUS later.
             os.posix_fallocate(self.file.fileno(), 0, size)
@@ -26,6 +27,7 @@ class _Memory:
         except BaseException:
             self.file.close()
             raise
+        self.rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", self.file.fileno()))]
 
 
 class Connection:
@@ -33,8 +35,8 @@ class Connection:
 
     def __init__(self, path: str) -> None:
         self.process = os.getpid()
-        self._free: list[_Memory] = []
-        self._lent: deque[_Memory] = deque()
+        self._free: list[Memory] = []
+        self._lent: deque[Memory] = deque()
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         try:
             self._socket.setblocking(False)
@@ -43,14 +45,21 @@ class Connection:
             self._socket.close()
             raise
 
-    def send(self, packet: bytes, pixels: NDArray[Any] | None) -> None:
-        if pixels is None:
+    def store(self, pixels: NDArray[Any]) -> Memory:
+        """Copies a frame for the next `send`."""
+        size = pixels.nbytes
+        memory = self._free_memory(size)
+        if pixels.flags.c_contiguous:
+            memory.map[:size] = pixels.data
+        else:
+            np.copyto(np.ndarray(pixels.shape, pixels.dtype, memory.map), pixels)
+        return memory
+
+    def send(self, packet: bytes, frame: Memory | None) -> None:
+        if frame is None:
             self._socket.send(packet, socket.MSG_NOSIGNAL)
             return
-        memory = self._free_memory(pixels.nbytes)
-        np.copyto(np.ndarray(pixels.shape, pixels.dtype, memory.map), pixels)
-        rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", memory.file.fileno()))
-        self._socket.sendmsg([packet], [rights], socket.MSG_NOSIGNAL)
+        self._socket.sendmsg([packet], frame.rights, socket.MSG_NOSIGNAL)
         self._lent.append(self._free.pop())
 
     def close(self) -> None:
@@ -58,16 +67,16 @@ class Connection:
         for memory in (*self._free, *self._lent):
             memory.file.close()
 
-    def _free_memory(self, size: int) -> _Memory:
+    def _free_memory(self, size: int) -> Memory:
         """The last of the free ones, which is the most likely to be in the cache."""
         self._take_acknowledgements()
         if self._free and len(self._free[-1].map) < size:
             self._free.pop().file.close()
-            self._free.append(_Memory(size))
+            self._free.append(Memory(size))
         elif not self._free:
             if len(self._lent) == _MAX_UNACKNOWLEDGED:
                 raise BlockingIOError("the agent is not keeping up")
-            self._free.append(_Memory(size))
+            self._free.append(Memory(size))
         return self._free[-1]
 
     def _take_acknowledgements(self) -> None:

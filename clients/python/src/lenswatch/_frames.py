@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_SIDE = 16_384
+_MAX_SIDE = 16_384
 
 # For each format: bytes a pixel in the first plane, and how many times chroma is halved across
 # and down, where it has planes of its own.
@@ -26,51 +28,57 @@ _REVERSED = {"rgb24": "bgr24", "bgr24": "rgb24"}
 def describe(
     frame: Any, format: str | None, size: tuple[int, int] | None, stride: int | None
 ) -> tuple[NDArray[Any], dict[str, Any]]:
-    """The array to copy, and the packet's `frame` key."""
+    """The array to copy, and the packet's `frame` key, which must not be changed."""
     is_bytes = isinstance(frame, (bytes, bytearray))
     pixels = np.frombuffer(frame, np.uint8) if is_bytes else np.asarray(frame)
-    format = format.lower() if format else _grey_format(pixels)
+    if format in _REVERSED and pixels.ndim == 3 and pixels.strides[2] < 0:
+        # `frame[..., ::-1]` would be copied a byte at a time.
+        pixels, format = pixels[..., ::-1], _REVERSED[format]
+    size = None if size is None else (int(size[0]), int(size[1]))
+    return pixels, _layout(pixels.shape, pixels.dtype, format, size, stride)
+
+
+@functools.lru_cache(maxsize=8)
+def _layout(
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    format: str | None,
+    size: tuple[int, int] | None,
+    stride: int | None,
+) -> dict[str, Any]:
+    format = format.lower() if format else _grey_format(shape, dtype)
     if format not in _FORMATS:
         raise ValueError(f"unknown pixel format {format!r}; use one of {', '.join(_FORMATS)}")
     depth, chroma = _FORMATS[format]
-    if pixels.dtype != np.uint8 and (format, pixels.dtype) != ("gray16le", np.dtype("<u2")):
-        raise ValueError(f"a {format} frame has bytes, not {pixels.dtype}; send it unscaled")
-    if pixels.ndim == 3 and chroma is None and pixels.shape[2] * pixels.itemsize != depth:
-        raise ValueError(f"shape {pixels.shape} is not height x width x {depth}, as {format} is")
-    if pixels.ndim == 3 and pixels.strides[2] < 0 and format in _REVERSED:
-        # `frame[..., ::-1]` would be copied a byte at a time.
-        pixels, format = pixels[..., ::-1], _REVERSED[format]
+    if dtype != np.uint8 and (format, dtype) != ("gray16le", np.dtype("<u2")):
+        raise ValueError(f"a {format} frame has bytes, not {dtype}; send it unscaled")
+    has_rows = len(shape) == 2 or (len(shape) == 3 and chroma is None)
+    pixel_bytes = math.prod(shape[2:]) * dtype.itemsize
+    if has_rows and len(shape) == 3 and pixel_bytes != depth:
+        raise ValueError(f"shape {shape} is not height x width x {depth}, as {format} is")
+    if size is None:
+        if not has_rows or pixel_bytes != depth:
+            raise ValueError(f"shape {shape} does not tell the frame's size; give size=(w, h)")
+        # Planes lie one below the other, as OpenCV and picamera2 have them.
+        share = 1 << sum(chroma or ())
+        size = shape[1], shape[0] * share // (share + 2) if chroma else shape[0]
 
-    width, height = map(int, size or _size(pixels, depth, chroma))
-    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
-        raise ValueError(f"{width}x{height} is outside the limit of 1 to {MAX_SIDE} pixels a side")
-    if stride is None:
-        has_rows = pixels.ndim == 2 or (pixels.ndim == 3 and chroma is None)
-        stride = pixels[0].nbytes if has_rows else width * depth
-    expected = stride * height
+    width, height = size
+    if not (0 < width <= _MAX_SIDE and 0 < height <= _MAX_SIDE):
+        raise ValueError(f"{width}x{height} is outside the limit of 1 to {_MAX_SIDE} pixels a side")
+    stride = max(int(stride or (shape[1] * pixel_bytes if has_rows else 0)), width * depth)
+    actual, expected = math.prod(shape) * dtype.itemsize, stride * height
     if chroma:
         expected += 2 * -(-stride >> chroma[0]) * -(-height >> chroma[1])
-    if pixels.nbytes != expected or stride < width * depth:
+    if actual != expected:
         raise ValueError(
-            f"the frame has {pixels.nbytes} bytes, where {width}x{height}:{format} "
-            f"with a stride of {max(stride, width * depth)} has {expected}"
+            f"the frame has {actual} bytes, where {width}x{height}:{format} "
+            f"with a stride of {stride} has {expected}"
         )
-    return pixels, {"width": width, "height": height, "format": format, "stride": int(stride)}
+    return {"width": width, "height": height, "format": format, "stride": stride}
 
 
-def _grey_format(pixels: NDArray[Any]) -> str:
-    if pixels.ndim == 2 or pixels.shape[2:] == (1,):
-        return "gray16le" if pixels.itemsize == 2 else "gray"
+def _grey_format(shape: tuple[int, ...], dtype: np.dtype[Any]) -> str:
+    if len(shape) == 2 or shape[2:] == (1,):
+        return "gray16le" if dtype.itemsize == 2 else "gray"
     raise ValueError('say the order of the frame\'s bytes, such as format="bgr24" for OpenCV')
-
-
-def _size(pixels: NDArray[Any], depth: int, chroma: tuple[int, int] | None) -> tuple[int, int]:
-    if pixels.ndim == 3 and chroma is None:
-        return pixels.shape[1], pixels.shape[0]
-    if pixels.ndim == 2 and chroma:
-        # The planes lie one below the other, as OpenCV and picamera2 have them.
-        share = 1 << sum(chroma)
-        return pixels.shape[1], pixels.shape[0] * share // (share + 2)
-    if pixels.ndim == 2 and pixels.itemsize == depth:
-        return pixels.shape[1], pixels.shape[0]
-    raise ValueError(f"shape {pixels.shape} does not tell the frame's size; give size=(w, h)")

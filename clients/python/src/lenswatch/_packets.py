@@ -16,19 +16,27 @@ _MAX_COUNT = 4096
 _MAX_NAME_BYTES = 128
 
 
-def encode(header: Mapping[str, Any], numbers: bytes) -> bytes:
-    text = json.dumps(header, ensure_ascii=False).encode()
-    packet = struct.pack("<4sII", b"LWSC", _VERSION, len(text)) + text + numbers
-    if len(packet) > _MAX_PACKET_BYTES:
-        raise ValueError(f"the packet has {len(packet)} bytes, past the limit of 160 KiB")
-    return packet
+class Encoder:
+    """Keeps the last header's bytes, since most packets repeat it."""
 
+    def __init__(self) -> None:
+        self._last: tuple[object, bytes] = (None, b"")
 
-def name(value: object) -> str:
-    text = str(value)
-    if len(text.encode()) > _MAX_NAME_BYTES:
-        raise ValueError(f"the name {text[:40]!r}... is past the limit of {_MAX_NAME_BYTES} bytes")
-    return text
+    def encode(self, header: dict[str, Any], numbers: bytes) -> bytes:
+        if header != self._last[0]:
+            for name in (
+                header.get("model_id"),
+                header.get("context"),
+                *header.get("class_names", ()),
+            ):
+                if name and len(name.encode()) > _MAX_NAME_BYTES:
+                    raise ValueError(f"the name {name[:40]!r}... is past the limit of 128 bytes")
+            text = json.dumps(header, ensure_ascii=False).encode()
+            self._last = header, struct.pack("<4sII", b"LWSC", _VERSION, len(text)) + text
+        packet = self._last[1] + numbers
+        if len(packet) > _MAX_PACKET_BYTES:
+            raise ValueError(f"the packet has {len(packet)} bytes, past the limit of 160 KiB")
+        return packet
 
 
 def classifier(
@@ -44,7 +52,7 @@ def classifier(
         if values is None:
             continue
         array = _floats(values)
-        if array.squeeze().ndim > 1 or not 0 < array.size <= _MAX_COUNT:
+        if array.size not in (*array.shape, 1) or not 0 < array.size <= _MAX_COUNT:
             raise ValueError(
                 f"{key} of shape {array.shape} are not 1 to {_MAX_COUNT} numbers; "
                 "send each frame of a batch on its own"

@@ -50,6 +50,7 @@ class Sender:
         self._path = os.fspath(path).removeprefix("unix:")
         self._format = format
         self._color = {key: value for key, value in (("range", range), ("matrix", matrix)) if value}
+        self._encoder = _packets.Encoder()
         self._lock = threading.Lock()
         self._connection: Connection | None = None
         self._next_attempt = 0.0
@@ -94,10 +95,12 @@ class Sender:
                 raise ValueError("there is neither a frame nor a model's outputs")
             if label is not None:
                 header["label"] = int(label)
-            names = {"model_id": self.model_id, "context": self.context if context is None else context}
-            header |= {key: _packets.name(name) for key, name in names.items() if name is not None}
+            if self.model_id is not None:
+                header["model_id"] = str(self.model_id)
+            if (context := self.context if context is None else context) is not None:
+                header["context"] = str(context)
             self._deliver(header, numbers, pixels)
-        except Exception as error:  # A monitor must never stop what it watches.
+        except Exception as error:  # noqa: BLE001 - a monitor must not stop what it watches
             self._drop(error)
             return False
         return True
@@ -107,7 +110,7 @@ class Sender:
         with self._lock:
             self._disconnect()
 
-    def __enter__(self) -> Sender:
+    def __enter__(self) -> Sender:  # noqa: PYI034 - Self needs Python 3.11
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -118,12 +121,13 @@ class Sender:
             raise BlockingIOError("another thread is sending; give each thread its own Sender")
         try:
             connection = self._connect()
+            memory = None if pixels is None else connection.store(pixels)
             names, dropped = self.class_names, self.dropped
             if names is not self._told_names:
                 header["class_names"] = _listed(names)
             if dropped > self._told_dropped:
                 header["dropped"] = min(dropped - self._told_dropped, 2**32 - 1)
-            connection.send(_packets.encode(header, numbers), pixels)
+            connection.send(self._encoder.encode(header, numbers), memory)
             self._told_names, self._told_dropped = names, dropped
             self.sent += 1
         except (BlockingIOError, ValueError):
@@ -171,4 +175,4 @@ class _Waiting(Exception):
 def _listed(names: Sequence[str] | Mapping[int, str] | None) -> list[str]:
     if isinstance(names, Mapping):
         names = [names.get(index, str(index)) for index in range(max(names, default=-1) + 1)]
-    return [] if names is None else [_packets.name(name) for name in names]
+    return [] if names is None else [str(name) for name in names]
