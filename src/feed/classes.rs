@@ -38,7 +38,8 @@ impl ClassOrder {
         (self.incoming, self.order, self.other_set) = (incoming.cloned(), None, None);
         let Some(incoming) = incoming else { return };
         if self.names.is_empty() {
-            self.names = incoming.to_vec();
+            // A baseline keeps them one a line.
+            self.names = incoming.iter().map(|name| name.replace(['\r', '\n'], " ")).collect();
         }
         match match_names(incoming, &self.names) {
             Ok(order) if order.len() == incoming.len() => {

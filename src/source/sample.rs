@@ -63,5 +63,9 @@ impl OwnedOutputs {
                 *values = order.iter().map(|&from| values[from]).collect();
             }
         }
+        for found in self.detections.iter_mut().flatten() {
+            let place = order.iter().position(|&from| from == found.class as usize);
+            found.class = place.map_or(found.class, |place| place as u32);
+        }
     }
 }

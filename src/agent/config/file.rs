@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use toml::{Table, Value};
 
 use super::Config;
@@ -26,7 +25,7 @@ pub(super) fn load(path: &Path, flags: &Config) -> Result<Config> {
 
 fn read(path: &Path) -> Result<Table> {
     let mut text = String::new();
-    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(std::fs::File::open(path)?);
+    let decoder = crate::source::open_text(path)?;
     decoder.take(LONGEST_FILE + 1).read_to_string(&mut text)?;
     ensure!(text.len() as u64 <= LONGEST_FILE, "it is past the limit of 1 MiB");
     let mut table = parse(&text)?;
