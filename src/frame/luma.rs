@@ -65,7 +65,13 @@ fn convert(strip: &Strip, pixels: &[u8], luma: &mut [u8]) {
 
 #[inline(always)]
 fn each<const BYTES: usize>(pixels: &[u8], luma: &mut [u8], convert: impl Fn(&[u8; BYTES]) -> u8) {
-    for (luma, pixel) in luma.iter_mut().zip(pixels.as_chunks().0) {
-        *luma = convert(pixel);
+    // In blocks, since a build for size vectorizes only loops that have no remainder.
+    let (blocks, rest) = pixels.as_chunks().0.as_chunks::<32>();
+    let (luma_blocks, luma_rest) = luma.as_chunks_mut::<32>();
+    for (luma, pixels) in luma_blocks.iter_mut().zip(blocks) {
+        let mut block = [0; 32];
+        block.iter_mut().zip(pixels).for_each(|(luma, pixel)| *luma = convert(pixel));
+        *luma = block;
     }
+    luma_rest.iter_mut().zip(rest).for_each(|(luma, pixel)| *luma = convert(pixel));
 }

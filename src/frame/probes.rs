@@ -180,7 +180,7 @@ fn sketch_row(
 ) {
     const EVEN_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
     let mut blend: Line = [0; size_of::<Line>()];
-    for (index, blend) in blend.iter_mut().enumerate() {
+    for (index, blend) in blend[..luma::MOST_POINTS + luma::MARGIN].iter_mut().enumerate() {
         let mean = |a: u8, b: u8| (u16::from(a) + u16::from(b)).div_ceil(2) as u8;
         *blend = mean(mean(lines[0][index], lines[2][index]), lines[1][index]);
     }

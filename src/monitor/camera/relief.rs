@@ -78,15 +78,19 @@ fn four_products((&[a, b, c, d], &[w, x, y, z]): (&[u8; 4], &[u8; 4])) -> i32 {
 
 /// The sum of products of two reliefs, or of parts of them.
 pub(super) fn dot(a: &[u8], b: &[u8]) -> i32 {
-    let (mut a, mut b, mut sum) = (a, b, 0);
+    let len = a.len().min(b.len());
+    let ((rows_a, rest_a), (rows_b, rest_b)) =
+        (a[..len].as_chunks::<COLUMNS>(), b[..len].as_chunks::<COLUMNS>());
+    let add = |sum: i32, (&a, &b)| sum.wrapping_add(product(a, b));
+    let mut sum = rest_a.iter().zip(rest_b).fold(0, add);
     if simd_level().is_fallback() {
-        let done = a.len().min(b.len()) / 4 * 4;
-        for fours in a.as_chunks().0.iter().zip(b.as_chunks().0) {
+        for fours in rows_a.as_flattened().as_chunks().0.iter().zip(b.as_chunks().0) {
             sum += four_products(fours);
         }
-        (a, b) = (&a[done..], &b[done..]);
+        return sum;
     }
-    a.iter().zip(b).fold(sum, |sum, (&a, &b)| sum.wrapping_add(product(a, b)))
+    // Row by row, since a build for size vectorizes only loops that have no remainder.
+    rows_a.iter().zip(rows_b).fold(sum, |sum, (a, b)| a.iter().zip(b).fold(sum, add))
 }
 
 /// The same, tile by tile.
@@ -116,34 +120,27 @@ pub(super) fn products(a: &Relief, b: &Relief) -> TileSums {
 /// Whether a picture's edges match clearly better a little to one side than where they are.
 pub(super) fn is_displaced(picture: &Relief, normal: &Relief) -> bool {
     const REACH: [isize; 2] = [6, 4];
-    const PIECE: usize = 2 * COLUMNS;
-    const PIECES: usize = ROWS / 2;
-    // The squares from each piece onward.
-    let [picture_left, normal_left] = [picture, normal].map(|relief| {
-        let mut left = [0; PIECES + 1];
-        for (index, piece) in relief.as_chunks::<PIECE>().0.iter().enumerate().rev() {
-            left[index] = left[index + 1] + dot(piece, piece);
-        }
-        left
-    });
-    let norms = libm::sqrtf(picture_left[0] as f32 * normal_left[0] as f32);
-    let needed = (0.35 * norms).max(dot(picture, normal) as f32 + 0.12 * norms) as i32;
     // Rows wrap into each other at the sides, which costs a little of the match.
-    let matches = |offset: isize| {
-        let starts = [(-offset).max(0) as usize, offset.max(0) as usize];
-        let mut shared = 0;
-        for done in (0..picture.len() - offset.unsigned_abs()).step_by(PIECE) {
-            let (a, b) = (starts[0] + done, starts[1] + done);
-            // Cauchy-Schwarz: most offsets are soon past saving.
-            let lacking = i64::from((needed - shared).max(0));
-            let most = i64::from(picture_left[a / PIECE]) * i64::from(normal_left[b / PIECE]);
-            if lacking * lacking > most {
-                return false;
-            }
-            shared += dot(&picture[a..picture.len().min(a + PIECE)], &normal[b..]);
-        }
-        shared > needed
+    let shared = |[dx, dy]: [isize; 2]| match dy * COLUMNS as isize + dx {
+        offset if offset < 0 => dot(&picture[offset.unsigned_abs()..], normal),
+        offset => dot(picture, &normal[offset.unsigned_abs()..]),
     };
-    let mut rows = (-REACH[1]..REACH[1] + 1).map(|dy| dy * COLUMNS as isize);
-    rows.any(|row| (-REACH[0]..REACH[0] + 1).any(|dx| matches(row + dx)))
+    let norms = libm::sqrtf(dot(picture, picture) as f32 * dot(normal, normal) as f32);
+    let needed = (0.35 * norms).max(shared([0, 0]) as f32 + 0.12 * norms);
+    let best_around = |[x, y]: [isize; 2], [across, down]: [isize; 2], step: isize| {
+        let mut best = (i32::MIN, [x, y]);
+        for dy in -down..down + 1 {
+            for dx in -across..across + 1 {
+                let offset = [x + dx * step, y + dy * step];
+                let sum = shared(offset);
+                if sum > best.0 {
+                    best = (sum, offset);
+                }
+            }
+        }
+        best
+    };
+    // Every other offset first, then the neighbours of the best.
+    let best = || best_around(best_around([0, 0], REACH.map(|reach| reach / 2), 2).1, [1, 1], 1).0;
+    needed < norms && best() as f32 > needed
 }
