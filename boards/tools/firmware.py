@@ -18,7 +18,13 @@ def boot_command(board: Board, replay: Replay, frames: bytes, folder: Path) -> C
     baseline = replay.baseline.read_bytes()
     (folder / "partition").write_bytes(struct.pack("<I", len(baseline)) + baseline)
     (folder / "frames.gray").write_bytes(frames)
-    return [*board.target.emulator, "-kernel", board.binary, "-device", f"loader,file=partition,addr={BASELINE_ADDRESS}"]
+    return [
+        *board.target.emulator,
+        "-kernel",
+        board.binary,
+        "-device",
+        f"loader,file=partition,addr={BASELINE_ADDRESS}",
+    ]
 
 
 def measure(board: Board, replay: Replay, folder: Path) -> tuple[dict[str, float], list[Event]]:

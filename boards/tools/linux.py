@@ -74,7 +74,7 @@ def mosquitto(folder: Path) -> Iterator[tuple[int, Path]]:
     # Started by root, Mosquitto would change to a user who cannot read the key.
     settings = [f"listener {port} 127.0.0.1", f"certfile {certificate}", f"keyfile {key}", "user root"]
     config.write_text("\n".join([*settings, "allow_anonymous true", "log_dest none", ""]))
-    with running(["mosquitto", "-c", config]) as broker:
+    with running(["mosquitto", "-c", config], stderr=subprocess.DEVNULL) as broker:
         while not listens(port):
             if broker.poll() is not None:
                 raise SystemExit("error: mosquitto did not start")

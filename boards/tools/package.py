@@ -51,7 +51,9 @@ def contents(board: Board, folder: Path) -> dict[str, bytes]:
     lacking = commands(run([HOST, "--help"])) - commands(run([*board.target.emulator, board.binary, "--help"]))
     manual = folder / "manual"
     run([HOST, "manual", manual, *(f"--without={name}" for name in lacking)])
-    files |= {f"usr/share/man/man1/{page.name}.gz": gzip.compress(page.read_bytes(), mtime=0) for page in manual.glob("*.1")}
+    files |= {
+        f"usr/share/man/man1/{page.name}.gz": gzip.compress(page.read_bytes(), mtime=0) for page in manual.glob("*.1")
+    }
     return files | {path: (manual / name).read_bytes() for name, path in COMPLETIONS.items()}
 
 

@@ -57,7 +57,9 @@ def story(spells: list[tuple[str, int]]) -> bytes:
     return b"".join(render(condition, frames, seed) for seed, (condition, frames) in enumerate(spells, 1))
 
 
-def record(folder: Path, name: str, reference: bytes, recording: bytes, reading: Command, frame_bytes: int = 0) -> Replay:
+def record(
+    folder: Path, name: str, reference: bytes, recording: bytes, reading: Command, frame_bytes: int = 0
+) -> Replay:
     replay = Replay(folder / f"{name}.baseline", folder / name, reading, frame_bytes)
     replay.recording.write_bytes(reference)
     run([HOST, "baseline", "--quiet", "-o", replay.baseline, *reading, replay.recording])

@@ -48,7 +48,9 @@ class Target:
                 libraries = musl_libraries(self.gcc, self.debian)
                 flags += ["-Clink-self-contained=no", f"-Lnative={libraries}"]
                 flags += [f"-Clink-arg=-B{libraries}", "-Clink-arg=-lgcc"]
-        return run([*command, *arguments], env | {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags)})
+        # The figures must not depend on the caller's own flags or cargo settings.
+        env |= {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags), "CARGO_INCREMENTAL": "0"}
+        return run([*command, *arguments], env)
 
 
 def rust_source() -> Path:
