@@ -13,8 +13,18 @@ const DIM: f32 = 5.2;
 /// The first symptom in the order of [`ALERTS`], but for the exceptions here. `sudden` says that
 /// the picture has lost its likeness to the normal within seconds.
 pub(super) fn of(case: &Case, symptoms: &Diagnosis, sudden: bool) -> Option<Alert> {
+    // Blur and noise wipe out faint edges as a cover does, but leave light and shade where they were.
+    let veiled = (symptoms.shows(TooBlurry) || symptoms.shows(Noisy)) && case.low(Layout) < 0.15;
+    // The search for a displaced view costs several frames' work, so it is spared where it can be.
+    let plainly_other = veiled
+        || [TooDark, TooBright, LowContrast, Noisy]
+            .into_iter()
+            .any(|alert| symptoms.score(alert) > 1.5);
     // Edges along the way of a pan stay in place, so a displaced view may be under its limit.
-    if symptoms.score(Moved) > 0.6 && is_displaced(&case.look.relief, case.comparison.relief) {
+    if symptoms.score(Moved) > 0.6
+        && !plainly_other
+        && is_displaced(&case.look.relief, case.comparison.relief)
+    {
         return Some(Moved);
     }
     // Shadows, parked things and the seasons wear a likeness down too, but slowly.
@@ -24,8 +34,6 @@ pub(super) fn of(case: &Case, symptoms: &Diagnosis, sudden: bool) -> Option<Aler
     };
     let first = ALERTS.into_iter().find(|&alert| shows(alert))?;
     let clipped = case.high(Clipped) > 1.0;
-    // Blur and noise wipe out faint edges as a cover does, but leave light and shade where they were.
-    let veiled = (shows(TooBlurry) || shows(Noisy)) && case.low(Layout) < 0.15;
     // A cover with a texture of its own shows only in the edges that it takes the place of.
     let replaced = shows(Moved) && case.holds_a_side() && case.is_lit_as_usual() && !clipped;
     let all_hidden = case.is_featureless() && !clipped && case.look.measures[Level] > DIM;
@@ -60,7 +68,8 @@ impl Case<'_> {
         let share = |some: u64, all: u64| {
             ((some & all).count_ones() as f32 + 0.5) / (all.count_ones() as f32 + 0.5)
         };
-        let lines_up = !self.normal.fixed || share(cover.matched, rest & cover.edged) > 0.35;
+        let lines_up =
+            share(cover.matched, rest & cover.edged) > if self.normal.fixed { 0.35 } else { 0.12 };
         rest.count_ones() >= 4
             && share(cover.intact, rest) > 0.66
             && lines_up

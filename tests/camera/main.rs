@@ -1,0 +1,15 @@
+//! The camera's alerts, from pixels to events.
+#![cfg(feature = "analysis")]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod allocation;
+mod calibration;
+mod faults;
+mod file;
+mod incidents;
+mod month;
+mod pictures;
+mod rehearse;
+mod site;
