@@ -45,6 +45,11 @@ impl<T> Reservoir<T> {
         self.blocks.iter().flatten()
     }
 
+    /// The same, by value.
+    pub fn into_items(self) -> impl Iterator<Item = T> {
+        self.blocks.into_iter().flatten()
+    }
+
     /// How many items were offered.
     pub fn seen(&self) -> u64 {
         self.seen
