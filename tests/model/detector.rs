@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use lenswatch::monitor::Alert;
 
+use crate::common::{Scene, json_lines, lenswatch};
 use crate::world::*;
 
 /// Frames of which `share` have one box, with a score in `low..low + 0.1`.
@@ -40,6 +41,23 @@ fn lower_scores_are_a_worse_model_with_both_levels_and_no_claim_of_accuracy() {
     let account = &only(&events, Alert::ModelDegraded).account;
     assert!(account.message.contains("is 5") && account.message.contains("normally 85 %"));
     assert_eq!(account.estimated_accuracy, None);
+}
+
+#[test]
+fn a_worse_model_under_the_same_picture_says_that_the_picture_is_unchanged() {
+    let (folder, mut scene) = (tempfile::tempdir().unwrap(), Scene::new(1));
+    let rng = &mut Rng::with_seed(6);
+    let mut call = |command: &str, low: f32| {
+        let line = |said: &Said| serde_json::to_string(&said.detections).unwrap() + "\n";
+        let lines = String::from_iter(boxes(rng, 1.0, low, 300).iter().map(line));
+        std::fs::write(folder.path().join("boxes.jsonl"), lines).unwrap();
+        let words = format!("{command} - --raw {} --fps 10 --detections boxes.jsonl", scene.raw());
+        json_lines(lenswatch().current_dir(&folder).args(words.split(' ')), &scene.frames(300))
+    };
+    call("baseline -o site.lwb", 0.8);
+    let events = call("run --baseline site.lwb", 0.5);
+    assert_eq!((events.len(), events[0]["alert"].as_str()), (2, Some("model_degraded")));
+    assert!(events[0]["message"].as_str().unwrap().contains("The picture is unchanged."));
 }
 
 #[test]

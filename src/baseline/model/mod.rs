@@ -10,10 +10,9 @@ use crate::outputs::embedding::FOLDED_WIDTH;
 use crate::outputs::{MAX_CLASSES, MAX_EMBEDDING, Mismatch, Outputs, Signature, class_count};
 use crate::stats::table::Table;
 pub use normal::ModelNormal;
-pub(crate) use normal::{
-    ClassLevels, CusumLimit, Distributions, MixLimits, Score, Traffic, WINDOW_DEVIATES,
-    WINDOW_SIZES,
-};
+#[cfg(feature = "agent")]
+pub(crate) use normal::{ClassLevels, Distributions, MixLimits, WINDOW_DEVIATES, WINDOW_SIZES};
+pub(crate) use normal::{CusumLimit, Score, Traffic};
 pub use preprocessing::{Channels, Head, Preprocessing, Resize, TensorName};
 pub(crate) use reading::{Reading, Verdict};
 

@@ -70,6 +70,7 @@ impl Reading<'_> {
     }
 
     /// The mean over the predictions.
+    #[cfg(feature = "agent")]
     pub fn disagreement(&self) -> f32 {
         self.prediction.map_or(1.0 - self.confidence, |(_, disagreement)| disagreement)
     }

@@ -149,14 +149,17 @@ fn describe(normal: &ModelNormal, frames: usize, notes: &mut Notes) {
             traffic.mean, traffic.silence_limit
         ));
     }
+    let worth_in_words =
+        format!("{worth:.0} independent {}", if worth < 1.5 { "frame" } else { "frames" });
     notes.learned.push(format!(
         "The model's confidence is {confidence:.0} %, over {frames} frames that are worth \
-         {worth:.0} independent ones."
+         {worth_in_words}."
     ));
-    if worth < ENOUGH {
+    const SHORT: &str = "The reference is short for the model";
+    if worth < ENOUGH && !notes.warnings.iter().any(|warning| warning.starts_with(SHORT)) {
         notes.warnings.push(format!(
-            "The reference is short for the model: it is worth {worth:.0} independent frames, so \
-             only large changes will be found. Record until it is worth {ENOUGH:.0} or more."
+            "{SHORT}: a normal is worth {worth_in_words}, so only large changes will be found. \
+             Record until each is worth {ENOUGH:.0} or more."
         ));
     }
 }

@@ -184,6 +184,9 @@ impl ModelRecorder {
             Some(millis as f32 / last.frame.saturating_sub(first.frame) as f32)
         });
         let seen = self.sample.as_ref().map_or(0, |(_, rows)| rows.seen());
+        // A normal of a few moments has not shown its own lulls, so it takes the whole reference's.
+        let is_own = |place: &Place| rows.len() < 4 * BLOCK || is_own(place);
+        let sampled = self.rows().filter(|row| is_own(&row.place));
         let unfinished = self.last_place.map(|place| (self.silence.0, place));
         let noted = self
             .silences
@@ -194,7 +197,7 @@ impl ModelRecorder {
         Stream {
             period: median(intervals),
             stride: seen as f32 / self.rows().count().max(1) as f32,
-            longest_silence: rows.iter().map(|row| row.silence).chain(noted).fold(0.0, f32::max),
+            longest_silence: sampled.map(|row| row.silence).chain(noted).fold(0.0, f32::max),
         }
     }
 

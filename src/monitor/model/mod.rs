@@ -12,6 +12,7 @@ use crate::baseline::{Baseline, MAX_NORMALS, NormalSet};
 use crate::outputs::{Mismatch, Outputs, Signature};
 pub use detail::{ModelDetail, ModelReadings, Move};
 use evidence::{Cusum, Pace, STILL_PRESENT, Weight};
+#[cfg(feature = "agent")]
 pub(crate) use health::Silence;
 use health::{Collapse, Doubt, Recent};
 use mix::Window;
