@@ -116,11 +116,8 @@ impl ModelOptions {
 
 fn read_names(path: &Path) -> Result<Vec<String>> {
     let mut text = String::new();
-    let file = std::fs::File::open(path)?;
-    encoding_rs_io::DecodeReaderBytes::new(file)
-        .take(MAX_NAMES_BYTES + 1)
-        .read_to_string(&mut text)?;
-    let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim);
+    crate::source::open_text(path)?.take(MAX_NAMES_BYTES + 1).read_to_string(&mut text)?;
+    let lines = text.split(['\r', '\n']).map(str::trim);
     let names: Vec<_> = lines.filter(|name| !name.is_empty()).map(str::to_owned).collect();
     ensure!(
         text.len() as u64 <= MAX_NAMES_BYTES && names.len() <= MAX_CLASSES,
