@@ -33,7 +33,7 @@ pub struct AuditOptions {
 
 impl Default for AuditOptions {
     fn default() -> Self {
-        Self { min_highlights: 45.0, max_clipped: 0.3, min_contrast: 0.25, min_sharpness: 0.3 }
+        Self { min_highlights: 50.0, max_clipped: 0.3, min_contrast: 0.23, min_sharpness: 0.43 }
     }
 }
 

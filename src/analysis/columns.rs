@@ -1,7 +1,5 @@
 //! The columns of row-major matrices, a vector's width at a time.
 
-use std::cell::OnceCell;
-
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
@@ -16,10 +14,11 @@ const LANES: usize = 16;
 struct Lanes([f32; LANES]);
 
 /// Some neighbouring columns of a matrix.
+#[derive(Default)]
 struct Block {
     rows: Vec<Lanes>,
     /// Each lane rising, with infinity in place of what is not finite.
-    sorted: OnceCell<Vec<Lanes>>,
+    sorted: Vec<Lanes>,
 }
 
 /// One column of a matrix.
@@ -37,7 +36,7 @@ impl Column<'_> {
 
     /// Its finite values, rising.
     pub fn sorted(self) -> Vec<f32> {
-        let sorted = self.block.sorted.get_or_init(|| sort_lanes(self.block.rows.clone()));
+        let sorted = &self.block.sorted;
         let finite = sorted.partition_point(|row| row.0[self.lane].is_finite());
         sorted[..finite].iter().map(|row| row.0[self.lane % LANES]).collect()
     }
@@ -49,47 +48,54 @@ pub(super) fn map_columns<const N: usize, T: Send>(
     work: impl Fn([Column; N]) -> T + Sync,
 ) -> Vec<T> {
     let width = matrices[0].ncols();
-    let of_block = |first: usize| {
-        let count = LANES.min(width - first);
+    let of_block = |blocks: &mut [Block; N], first: usize| {
+        blocks.iter_mut().zip(matrices).for_each(|(block, matrix)| block.fill(matrix, first));
+        let of_lane = |lane| work(blocks.each_ref().map(|block| Column { block, lane }));
+        (0..LANES.min(width - first)).map(of_lane).collect::<Vec<_>>()
+    };
+    let firsts = (0..width).into_par_iter().step_by(LANES);
+    firsts.map_init(|| matrices.map(|_| Block::default()), of_block).flatten_iter().collect()
+}
+
+impl Block {
+    /// Takes the columns from `first` on, into the memory that it has.
+    fn fill(&mut self, matrix: ArrayView2<f32>, first: usize) {
         let lanes = |row: &[f32]| match row[first..].first_chunk() {
             Some(&whole) => Lanes(whole),
             None => {
                 Lanes(std::array::from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0)))
             }
         };
-        let blocks = matrices.map(|matrix| Block {
-            rows: rows(matrix).map(lanes).collect(),
-            sorted: OnceCell::new(),
-        });
-        (0..count)
-            .map(|lane| work(blocks.each_ref().map(|block| Column { block, lane })))
-            .collect::<Vec<_>>()
-    };
-    (0..width).into_par_iter().step_by(LANES).flat_map_iter(of_block).collect()
+        self.rows.clear();
+        self.rows.extend(rows(matrix).map(lanes));
+        self.sorted.clone_from(&self.rows);
+        sort_lanes(&mut self.sorted);
+    }
 }
 
 /// Batcher's merge exchange. Its comparisons do not depend on the data, so it sorts all lanes at
 /// once, several times faster than sorting each.
-fn sort_lanes(mut rows: Vec<Lanes>) -> Vec<Lanes> {
+fn sort_lanes(rows: &mut [Lanes]) {
     vectorized(
         #[inline(always)]
         || {
-            for value in rows.iter_mut().flat_map(|row| &mut row.0) {
-                *value = if value.is_finite() { *value } else { f32::INFINITY };
+            for Lanes(row) in rows.iter_mut() {
+                for value in row {
+                    *value = if value.abs() < f32::INFINITY { *value } else { f32::INFINITY };
+                }
             }
             let halvings = |top: usize| {
                 std::iter::successors(Some(top), |size| Some(size / 2)).take_while(|&size| size > 0)
             };
             let top = rows.len().next_power_of_two() / 2;
             for bit in halvings(top) {
-                exchange(&mut rows, bit, 0, bit);
+                exchange(rows, bit, 0, bit);
                 for size in halvings(top).take_while(|&size| size > bit) {
-                    exchange(&mut rows, bit, bit, size - bit);
+                    exchange(rows, bit, bit, size - bit);
                 }
             }
         },
     );
-    rows
 }
 
 /// Orders each row whose index has `bit` as in `wanted` with the row `apart` after it.

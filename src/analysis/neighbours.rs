@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::features::rows;
@@ -13,7 +14,7 @@ use crate::stats::numeric::{spaced, vectorized};
 
 /// So many of the reference's own scores fix any percentile well enough.
 const MAX_OWN_SCORES: usize = 4096;
-const TILE: [usize; 2] = [128, 1024];
+const TILE: [usize; 2] = [32, 1024];
 
 /// How the distance between two samples is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -78,15 +79,14 @@ struct Search<'a> {
     pair: &'a Pair<'a>,
     k: usize,
     metric: Metric,
-    /// The reference, in tiles.
-    index: Vec<(Range<usize>, Points)>,
+    reference: Points,
 }
 
 impl<'a> Search<'a> {
     fn new(pair: &'a Pair, k: usize, metric: Metric) -> Self {
-        let tile = |run: Range<usize>| (run.clone(), place(pair, metric, Side::Reference, run));
-        let index = runs(pair.len(Side::Reference), TILE[1]).into_par_iter().map(tile).collect();
-        Self { pair, k, metric, index }
+        let blocks = runs(pair.len(Side::Reference), TILE[0]).into_iter();
+        let reference = Points::new(blocks.map(|run| place(pair, metric, Side::Reference, run)));
+        Self { pair, k, metric, reference }
     }
 
     /// `barred` gives the reference's rows that are no neighbours of a row.
@@ -97,10 +97,16 @@ impl<'a> Search<'a> {
         barred: impl Fn(usize) -> Range<usize> + Sync,
     ) -> Vec<f32> {
         let of_block = |block: &[usize]| {
-            let points = place(self.pair, self.metric, side, block.iter().copied());
-            let mut nearest = vec![Vec::new(); block.len()];
-            for (run, others) in &self.index {
-                let mut tile = points.tile(0..block.len(), others, 0..run.len(), |squared| squared);
+            let points = Points::new(std::iter::once(place(
+                self.pair,
+                self.metric,
+                side,
+                block.iter().copied(),
+            )));
+            let mut nearest = Vec::from_iter(block.iter().map(|_| Vec::with_capacity(4 * self.k)));
+            for run in runs(self.reference.len(), TILE[1]) {
+                let mut tile =
+                    points.tile(0..block.len(), &self.reference, run.clone(), |squared| squared);
                 for (at, &row) in block.iter().enumerate() {
                     let barred = barred(row);
                     for other in barred.start.max(run.start)..barred.end.min(run.end) {
@@ -130,13 +136,13 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Rows as points. On the unit sphere, half the squared distance is the cosine distance.
+/// Some rows, placed for the metric. On the unit sphere, half the squared distance is the cosine distance.
 fn place(
     pair: &Pair,
     metric: Metric,
     side: Side,
     indices: impl IntoIterator<Item = usize>,
-) -> Points {
+) -> Array2<f32> {
     let mut values = pair.centered(side, indices);
     if metric == Metric::Cosine {
         let center = ndarray::aview1(&pair.center);
@@ -147,7 +153,7 @@ fn place(
             row.zip_mut_with(&middle, |value, middle| *value = *value * shrink - middle);
         }
     }
-    Points::new(values)
+    values
 }
 
 /// Merges `values` into `smallest`, which stays sorted and at most `k` long.
@@ -157,17 +163,19 @@ fn keep_smallest(smallest: &mut Vec<f32>, values: &[f32], k: usize) {
     let (blocks, rest) = values.as_chunks::<LANES>();
     let mut least = [f32::MAX; LANES];
     for block in blocks {
-        least =
-            std::array::from_fn(
-                |lane| if block[lane] < least[lane] { block[lane] } else { least[lane] },
-            );
+        for (least, &value) in least.iter_mut().zip(block) {
+            *least = if value < *least { value } else { *least };
+        }
     }
     // The lanes' minima are k values at least, so nothing above the k-th of them is needed.
-    let mut order = least.map(f32::to_bits);
+    let rank =
+        |value: f32| least.iter().map(|&other| u32::from(other <= value)).sum::<u32>() as usize;
     let bound = match smallest.get(k - 1) {
         Some(&kept) => kept,
-        None if k <= LANES => f32::from_bits(*order.select_nth_unstable(k - 1).1),
-        None => f32::MAX,
+        None => least
+            .iter()
+            .map(|&value| if rank(value) >= k { value } else { f32::MAX })
+            .fold(f32::MAX, f32::min),
     };
     for lane in (0..LANES).filter(|&lane| least[lane] <= bound) {
         smallest.extend(blocks.iter().map(|block| block[lane]).filter(|&value| value <= bound));

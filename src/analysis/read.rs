@@ -62,7 +62,9 @@ impl Batch {
 
     fn read_table(path: &Path, limit: Option<usize>) -> Result<Self> {
         let mut rows = Rows::open(path)?;
-        let (mut values, mut len) = (Vec::new(), 0);
+        // A header may claim any length, so only so much is set aside.
+        let claimed = (rows.length().unwrap_or(0) as usize).saturating_mul(rows.width());
+        let (mut values, mut len) = (Vec::with_capacity(claimed.min(1 << 24)), 0);
         while Some(len) != limit
             && let Some(row) = rows.next_row()?
         {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
+use super::columns::map_columns;
 use super::features::rows;
 use super::pair::deviation;
 use super::univariate::Marginal;
@@ -12,6 +13,12 @@ use crate::stats::numeric::{median, variance, vectorized};
 
 /// The columns are folded into this many series, which keep their dependence and variance.
 const LANES: usize = 16;
+
+/// A warning, if a reference is worth so few independent rows that it says little of what is normal.
+pub(super) fn short_reference(effective: f64) -> Option<String> {
+    let worth = super::count(effective.round() as usize, "independent sample");
+    (effective < 20.0).then(|| format!("The reference is worth only about {worth}, so it shows little of what is normal. Record a longer one."))
+}
 
 /// A run of the query's rows that is tested as one.
 #[derive(Clone, Debug)]
@@ -43,14 +50,14 @@ pub(super) struct Timing {
 
 impl Timing {
     pub fn new(matrices: [ArrayView2<f32>; 2], center: &[f32]) -> Self {
-        let [reference, query] = matrices.map(|matrix| fold(matrix, center));
-        let lanes = reference.into_iter().zip(query).map(<[_; 2]>::from);
-        let lanes: Vec<_> = lanes.filter(|[reference, _]| variance(reference) > 0.0).collect();
-        let of_lane = |[reference, _]: &[Vec<f32>; 2]| {
-            let marginal = Marginal::new(reference);
-            (marginal.dependence, marginal.spread.powi(2))
-        };
-        let (each, variances): (Vec<_>, Vec<_>) = lanes.iter().map(of_lane).unzip();
+        let folded = matrices.map(|matrix| fold(matrix, center));
+        let lanes =
+            map_columns(folded.each_ref().map(|lanes| lanes.view()), |[reference, query]| {
+                let marginal = Marginal::from_sorted(reference.series(), reference.sorted());
+                ([reference.series(), query.series()], marginal.dependence, marginal.spread.powi(2))
+            });
+        let varying = lanes.into_iter().filter(|&(_, _, variance)| variance > 0.0);
+        let (lanes, each, variances): (Vec<_>, Vec<_>, Vec<_>) = varying.collect();
         let typical = Dependence::typical(&each);
         Self {
             typical,
@@ -104,15 +111,15 @@ impl Timing {
 }
 
 /// Adds each column to a lane, with a random sign so that the lanes' variances sum to theirs.
-fn fold(matrix: ArrayView2<f32>, center: &[f32]) -> Vec<Vec<f32>> {
+fn fold(matrix: ArrayView2<f32>, center: &[f32]) -> Array2<f32> {
     let mut rng = fastrand::Rng::with_seed(0);
     let signs: Vec<f32> = center.iter().map(|_| if rng.bool() { 1.0 } else { -1.0 }).collect();
-    let mut lanes = vec![vec![0.0; matrix.nrows()]; LANES];
+    let mut lanes = Vec::with_capacity(matrix.nrows());
     let mut signed = vec![[0.0; LANES]; center.len().div_ceil(LANES)];
     vectorized(
         #[inline(always)]
         || {
-            for (index, row) in rows(matrix).enumerate() {
+            for row in rows(matrix) {
                 let cells = row.iter().zip(center).zip(&signs);
                 for (to, ((&value, &center), sign)) in
                     signed.as_flattened_mut().iter_mut().zip(cells)
@@ -121,11 +128,11 @@ fn fold(matrix: ArrayView2<f32>, center: &[f32]) -> Vec<Vec<f32>> {
                 }
                 let mut sums = [0.0; LANES];
                 for part in &signed {
-                    sums = std::array::from_fn(|lane| sums[lane] + part[lane]);
+                    sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
                 }
-                lanes.iter_mut().zip(sums).for_each(|(lane, sum)| lane[index] = sum);
+                lanes.push(sums);
             }
         },
     );
-    lanes
+    Array2::from(lanes)
 }

@@ -142,11 +142,15 @@ impl Pace {
         if movement(query, 1) >= chance * step {
             return 1.0;
         }
-        let mut lag = 2;
-        while 2 * lag < query.len() && movement(query, lag) < 0.8 * step {
-            lag += lag.div_ceil(3);
-        }
-        lag as f32
+        let grow = |mut lag: usize, most: usize, step: f64| {
+            while lag < most && movement(query, lag) < 0.8 * step {
+                lag += lag.div_ceil(3);
+            }
+            lag
+        };
+        // A short, slow query has not shown its whole spread, so it may be slower than that suggests.
+        let least = grow(2, query.len() / 2, step);
+        grow(least, 3 * least, self.step) as f32
     }
 }
 

@@ -8,11 +8,10 @@ use super::marginals::{Marginals, Move};
 use super::{DriftOptions, Evidence, Shift, Test, classifier, mmd, scored, wasserstein};
 use crate::analysis::model::{self, ModelFindings};
 use crate::analysis::pair::Pair;
-use crate::analysis::timing::Span;
+use crate::analysis::timing::{Span, short_reference};
 use crate::analysis::{Batch, FeatureKind, Reference};
 
-/// Below so many independent rows, a reference says little of what is normal.
-const SHORT_REFERENCE: f64 = 10.0;
+/// In standard deviations.
 const LARGE_EFFECT: f64 = 2.0;
 
 /// Which tests run, and on what.
@@ -70,8 +69,10 @@ pub(super) struct FeatureFindings {
 impl Findings {
     /// Whether a test saw a large change against a reference that is too short to judge it by.
     pub fn is_unsure(&self) -> bool {
-        let is_short =
-            self.features.as_ref().is_some_and(|features| features.effective[0] < SHORT_REFERENCE);
+        let is_short = self
+            .features
+            .as_ref()
+            .is_some_and(|features| short_reference(features.effective[0]).is_some());
         is_short
             && self
                 .evidence
@@ -143,11 +144,6 @@ fn test_features(
     let wasserstein = (0..spans.len()).map(|span| marginals.wasserstein(span)).collect();
     let effective = [pair.timing.effective(), spans[0].effective(pair.timing.joint)];
     let Pair { kind, names, mut warnings, .. } = pair;
-    if effective[0] < SHORT_REFERENCE && options.threshold.is_none() {
-        warnings.push(format!(
-            "The reference is worth only about {:.0} independent samples, so only a large change can be told from chance. Record a longer one.",
-            effective[0]
-        ));
-    }
+    warnings.extend(short_reference(effective[0]).filter(|_| options.threshold.is_none()));
     Ok((FeatureFindings { kind, names, moves, wasserstein, effective, warnings }, evidence))
 }

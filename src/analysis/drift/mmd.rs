@@ -15,20 +15,21 @@ use crate::analysis::timing::Span;
 use crate::stats::numeric::sum_pairs;
 use crate::stats::two_sample::{Rbf, mmd_squared};
 
-const TILE: usize = 192;
+const TILE: usize = 128;
 /// MMD² when every feature of a Gaussian moves by one standard deviation, at the median width.
 const PER_VARIANCE: f64 = 0.3;
 
 pub(super) fn run(pair: &Pair, spans: &[Span], options: &DriftOptions) -> Vec<Evidence> {
-    let sigma = options.sigma.or(pair.stored_distance).unwrap_or_else(|| median_distance(pair));
+    let resampler = Resampler::new(pair, options.permutations, options.seed);
+    let reference = Points::centered(pair, &[(Side::Reference, &resampler.rows)]);
+    let sigma =
+        options.sigma.or(pair.stored_distance).unwrap_or_else(|| median_distance(pair, &reference));
     // A reference without spread gives no width, but its values' precision does.
     let rounding = 1e-4 * pair.center.iter().fold(1e-6_f32, |top, center| top.max(center.abs()));
     let kernel = Kernel(Rbf::new(if sigma > 0.0 { sigma } else { rounding }));
-    let resampler = Resampler::new(pair, options.permutations, options.seed);
-    let reference = Points::new(pair.centered(Side::Reference, resampler.rows.iter().copied()));
     let within_reference = kernel.mean_within(&reference);
     let measure = |span: &Span| {
-        let query = Points::new(pair.centered(Side::Query, Resampler::query_rows(span)));
+        let query = Points::centered(pair, &[(Side::Query, &Resampler::query_rows(span))]);
         let between = kernel.mean_between(&reference, &query);
         let within =
             [(within_reference, reference.len()), (kernel.mean_within(&query), query.len())];
@@ -99,13 +100,12 @@ impl Kernel {
         observed: f64,
         options: &DriftOptions,
     ) -> f64 {
-        let query = pair.centered(Side::Query, Resampler::query_rows(span));
-        let (size, mut pooled) =
-            (query.nrows(), pair.centered(Side::Reference, resampler.rows.iter().copied()));
-        pooled.append(Axis(0), query.view()).expect("both sides have the same columns");
+        let query = Resampler::query_rows(span);
+        let pooled =
+            Points::centered(pair, &[(Side::Reference, &resampler.rows), (Side::Query, &query)]);
         let mut rng = fastrand::Rng::with_seed(options.seed);
-        let parts = subsets(pooled.nrows(), size, options.permutations, &mut rng);
-        let drawn = self.against_rest(&Points::new(pooled), &parts);
+        let parts = subsets(pooled.len(), query.len(), options.permutations, &mut rng);
+        let drawn = self.against_rest(&pooled, &parts);
         let reached = drawn.iter().filter(|&&one| f64::from(one) >= observed - 1e-6).count();
         let counted = (reached + 1) as f64 / (drawn.len() + 1) as f64;
         if reached > 0 {

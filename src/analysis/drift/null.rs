@@ -30,9 +30,8 @@ impl<'a> Resampler<'a> {
     }
 
     /// The query's rows that are used of a span.
-    pub fn query_rows(span: &Span) -> impl Iterator<Item = usize> + use<> {
-        let start = span.rows.start;
-        spaced(span.rows.len(), MAX_ROWS).into_iter().map(move |row| start + row)
+    pub fn query_rows(span: &Span) -> Vec<usize> {
+        spaced(span.rows.len(), MAX_ROWS).into_iter().map(|row| span.rows.start + row).collect()
     }
 
     /// Whether the reference's rows may be shuffled.
@@ -74,7 +73,8 @@ impl<'a> Resampler<'a> {
         let of_query = self.noise(span.rows.len().min(MAX_ROWS), span.rows.len(), span.slowdown);
         let scale = (of_query + noise(len)) / (noise(size) + noise(len - size));
         // Overlapping runs agree more than fresh ones would.
-        let freedom = freedom(squares).min(if self.is_independent() { f64::MAX } else { 60.0 });
+        let freedom =
+            freedom(squares).clamp(0.0, if self.is_independent() { f64::MAX } else { 60.0 });
         // F rather than χ², since the scale is itself estimated, from so many independent rows.
         let known = (noise(len).recip() - 1.0) * freedom.clamp(1.0, 2.0);
         let shape = FisherSnedecor::new(freedom, known.max(MIN_KNOWN)).ok();
@@ -92,7 +92,7 @@ impl<'a> Resampler<'a> {
     }
 }
 
-/// The degrees of freedom of a scaled χ² with the same mean and variance.
+/// The degrees of freedom of a scaled χ² with the same mean and variance. NaN if all are 0.
 fn freedom(squares: &[f32]) -> f64 {
     // Relative to the mean, since the squares of squares may leave the range of `f32`.
     let unit = mean(squares) as f32;
@@ -143,6 +143,13 @@ impl Null {
 
     /// The square whose p-value is `level`.
     pub fn critical(&self, level: f64) -> f64 {
-        self.shape.map_or(0.0, |shape| self.mean * shape.inverse_cdf(1.0 - level))
+        // By bisection of its logarithm, since the distribution's own inverse can loop for ever.
+        let (mut low, mut high) = (-20.0_f64, 60.0);
+        for _ in 0..30 {
+            let middle = low.midpoint(high);
+            let is_rare = self.p_value(self.mean * middle.exp()) <= level;
+            (low, high) = if is_rare { (low, middle) } else { (middle, high) };
+        }
+        self.mean * high.exp()
     }
 }

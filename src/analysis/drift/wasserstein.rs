@@ -1,6 +1,6 @@
 //! The test on the mean Wasserstein-1 distance.
 
-use ndarray::Axis;
+use ndarray::{Axis, CowArray};
 
 use super::marginals::Marginals;
 use super::null::Resampler;
@@ -53,9 +53,11 @@ fn calibrate(
 ) {
     let resampler = Resampler::new(pair, options.permutations, options.seed);
     let mocks = resampler.mock_queries(spans);
-    let queries: Vec<Vec<usize>> =
-        spans.iter().map(|span| Resampler::query_rows(span).collect()).collect();
-    let kept = pair.matrix(Side::Reference).select(Axis(0), &resampler.rows);
+    let queries: Vec<Vec<usize>> = spans.iter().map(Resampler::query_rows).collect();
+    let mut kept = CowArray::from(pair.matrix(Side::Reference));
+    if resampler.rows.len() < kept.nrows() {
+        kept = kept.select(Axis(0), &resampler.rows).into();
+    }
     let by_column = map_columns([kept.view(), pair.matrix(Side::Query)], |[reference, query]| {
         let (grid, reference, query) =
             (Grid::new(&reference.sorted()), reference.series(), query.series());

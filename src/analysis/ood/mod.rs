@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::autoencoder::Autoencoder;
 use super::pair::Pair;
 use super::points::runs;
+use super::timing::short_reference;
 use super::{
     Batch, FeatureKind, Reference, Scores, count, figure, model, neighbours, printable, word,
 };
@@ -167,7 +168,9 @@ fn score(pair: &Pair, options: &OodOptions) -> Result<Scored> {
             at_percentile(scores)
         }
     };
-    Ok(Scored { scores, threshold, error_maps, warnings: pair.warnings.clone() })
+    let warnings =
+        pair.warnings.iter().cloned().chain(short_reference(pair.timing.effective())).collect();
+    Ok(Scored { scores, threshold, error_maps, warnings })
 }
 
 impl Ood {

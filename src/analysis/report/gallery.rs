@@ -9,6 +9,7 @@ use image::{ImageFormat, Rgba, RgbaImage};
 use crate::analysis::autoencoder::{Autoencoder, MIN_REFERENCE};
 use crate::analysis::features::rows;
 use crate::analysis::pair::{Pair, Side};
+use crate::analysis::univariate::Marginal;
 use crate::analysis::{Batch, FeatureKind, Ood, OodOptions, Reference, SampleResult, figure};
 use crate::stats::numeric::{quantile, sorted};
 use crate::stats::two_sample::squared_distance;
@@ -63,11 +64,13 @@ pub(super) fn examples(
 
 /// The highest scores, but of a video not twelve frames of the same second.
 fn choose(scored: &Ood) -> Vec<&SampleResult> {
-    let apart = scored.samples.len() / (8 * SHOWN);
+    let scores = Vec::from_iter(scored.samples.iter().map(|sample| sample.score));
+    let apart =
+        Marginal::new(&scores).dependence.reach(scores.len()).min(scores.len() / (4 * SHOWN));
     let mut chosen: Vec<&SampleResult> = Vec::new();
     for sample in scored.strangest() {
         let is_new = |other: &&SampleResult| other.index.abs_diff(sample.index) > apart;
-        if sample.name.is_some() || chosen.iter().all(is_new) {
+        if chosen.iter().all(is_new) {
             chosen.push(sample);
         }
         if chosen.len() == SHOWN {

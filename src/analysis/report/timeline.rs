@@ -2,6 +2,7 @@
 
 use crate::analysis::points::runs;
 use crate::analysis::{ChunkResult, Drift, Ood, figure};
+use crate::stats::numeric::{quantile, sorted};
 
 /// More bars than a screen can show are merged.
 const MAX_BARS: usize = 240;
@@ -78,9 +79,13 @@ impl Chart {
         marked: &'static str,
     ) -> Self {
         let samples = points.last().map_or(1, |last| last.end);
-        let values = points.iter().map(|point| point.value).chain(rule.map(|(level, _)| level));
-        let top = values.fold(f64::MIN_POSITIVE, f64::max);
-        let (height, across) = (|value: f64| (100.0 * value / top) as f32, 100.0 / samples as f32);
+        let values = sorted(&Vec::from_iter(points.iter().map(|point| point.value as f32)));
+        let [usual, highest] = [0.9, 1.0].map(|share| f64::from(quantile(&values, share)));
+        let level = rule.map_or(0.0, |(level, _)| level).max(f64::MIN_POSITIVE);
+        // One outlier would flatten all the rest.
+        let top = highest.min(3.0 * usual.max(level)).max(level);
+        let (height, across) =
+            (|value: f64| (100.0 * value / top).min(100.0) as f32, 100.0 / samples as f32);
         let merged = points.len().div_ceil(MAX_BARS);
         if merged > 1 {
             title += &format!(" (the highest of every {merged})");
@@ -106,7 +111,7 @@ impl Chart {
         };
         Self {
             bars: runs(points.len(), merged).into_iter().filter_map(bar).collect(),
-            top: figure(top),
+            top: figure(top) + if top < highest { "+" } else { "" },
             rule: rule.map(|(level, name)| {
                 (height(level).max(0.0), format!("{name}, {}", figure(level)))
             }),

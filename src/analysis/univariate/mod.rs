@@ -69,7 +69,7 @@ pub(super) struct Comparison {
 pub(super) struct Marginal {
     /// The finite values, rising.
     pub sorted: Vec<f32>,
-    /// Their standard deviation, or less where outliers swell it.
+    /// Their standard deviation, estimated so that outliers do not swell it.
     pub spread: f64,
     /// Between the values in their order.
     pub dependence: Dependence,
@@ -91,18 +91,14 @@ impl Marginal {
         if low < high {
             series.iter_mut().for_each(|value| *value = value.clamp(low, high));
         }
-        let spread = variance(&sorted).min(1.08 * variance(&series)).sqrt();
+        // Clamping takes about 7 % off a Gaussian's variance.
+        let spread = (1.08 * variance(&series)).sqrt();
         Self { sorted, spread, dependence: Dependence::of(&series) }
     }
 
     /// The same distribution in at most `most` values.
     pub fn thinned(&self, most: usize) -> Self {
         Self { sorted: thinned(&self.sorted, most), ..*self }
-    }
-
-    /// How many independent rows the reference is worth, and a query of `rows` like it.
-    pub fn effective(&self, rows: usize) -> [f64; 2] {
-        [self.sorted.len(), rows].map(|rows| self.dependence.effective(rows))
     }
 
     /// Tests a sorted, finite query. `effective` is what the reference and the query are worth.

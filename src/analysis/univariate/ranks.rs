@@ -6,7 +6,7 @@ use statrs::function::harmonic::harmonic;
 
 use super::quadratic::BridgeSum;
 use super::{Comparison, Univariate};
-use crate::stats::numeric::{normal_score, normal_tail};
+use crate::stats::numeric::{normal_score, normal_tail, vectorized};
 
 /// Two samples merged in rising order.
 pub(in crate::analysis) struct Ranks {
@@ -97,7 +97,11 @@ impl Ranks {
         let [n, m] = self.sizes;
         let [steps_n, steps_m] = [n as u32, m as u32].map(i64::from);
         let gap = |&[i, j]: &[u32; 2]| (i64::from(i) * steps_m - i64::from(j) * steps_n).abs();
-        let statistic = self.counts.iter().map(gap).max().unwrap_or(0) as f64 / (n * m);
+        let statistic = vectorized(
+            #[inline(always)]
+            || self.counts.iter().map(gap).fold(0, i64::max),
+        ) as f64
+            / (n * m);
         // Stephens' correction makes the limiting distribution serve small samples.
         let root = self.precision().sqrt();
         let x = (root + 0.12 + 0.11 / root) * statistic;
