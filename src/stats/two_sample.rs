@@ -4,23 +4,30 @@
 /// between their distribution functions. It is 0 if either is empty.
 pub fn wasserstein(a: &[f32], b: &[f32]) -> f32 {
     let (Some(first_a), Some(first_b)) = (a.first(), b.first()) else { return 0.0 };
-    let (step_a, step_b) = (1.0 / a.len() as f64, 1.0 / b.len() as f64);
-    let (mut rest, mut at, mut gap, mut area) = (a, f64::from(first_a.min(*first_b)), 0.0_f64, 0.0);
-    let mut advance = |next: f32, step: f64| {
-        area += gap.abs() * (f64::from(next) - at);
-        (at, gap) = (f64::from(next), gap + step);
+    let (len_a, len_b) = (a.len() as i64, b.len() as i64);
+    let unit = 1.0 / (a.len() as f32 * b.len() as f32);
+    // The gap between the functions is exact, in `unit`s. Halved values cannot overflow a difference.
+    let (mut at, mut gap) = (first_a.min(*first_b) / 2.0, 0_i64);
+    let mut advance = |next: f32, step: i64| {
+        let strip = gap.abs() as f32 * unit * (next / 2.0 - at);
+        (at, gap) = (next / 2.0, gap + step);
+        strip
     };
+    // Kahan's summation, since a microcontroller has no `f64`.
+    let (mut rest, mut area, mut lost) = (a, 0.0, 0.0);
     for &limit in b {
+        let mut part = lost;
         while let [next, later @ ..] = rest
             && *next <= limit
         {
-            advance(*next, step_a);
+            part += advance(*next, len_b);
             rest = later;
         }
-        advance(limit, -step_b);
+        part += advance(limit, -len_a);
+        let sum = area + part;
+        (area, lost) = (sum, part - (sum - area));
     }
-    rest.iter().for_each(|&next| advance(next, step_a));
-    area as f32
+    2.0 * (area + rest.iter().fold(lost, |part, &next| part + advance(next, len_b)))
 }
 
 /// The squared Euclidean distance between two rows.
