@@ -35,10 +35,19 @@ impl Reference<'_> {
     /// What went wrong in reading it and a query.
     pub(super) fn warnings(self, query: &Batch) -> Vec<String> {
         let own = match self {
-            Self::Batch(batch) => &batch.warnings[..],
-            Self::Baseline(_) => &[],
+            Self::Batch(batch) => batch.warnings.clone(),
+            Self::Baseline(baseline) => {
+                let mut sizes = query.fingerprints.iter().map(|fingerprint| fingerprint.size);
+                let other = baseline
+                    .origin
+                    .frame_size
+                    .and_then(|usual| Some((usual, sizes.find(|&size| size != usual)?)));
+                Vec::from_iter(other.map(|([a, b], [c, d])| {
+                    format!("The baseline was made from frames of {a}x{b}, and these are {c}x{d}.")
+                }))
+            }
         };
-        [own, &query.warnings].concat()
+        [own, query.warnings.clone()].concat()
     }
 }
 
@@ -164,9 +173,10 @@ impl Batch {
         })
     }
 
-    /// Whether a model said anything of any sample.
+    /// Whether a model gave scores or detections for any sample.
     pub(super) fn has_outputs(&self) -> bool {
-        self.outputs.iter().any(Option::is_some)
+        let is_only_embedding = |stored: &StoredOutputs| matches!(stored, StoredOutputs::Classes { scores, .. } if scores.is_empty());
+        !self.outputs.iter().flatten().all(is_only_embedding)
     }
 
     /// One sample, as the monitor and the recorder take it.

@@ -53,7 +53,9 @@ pub(super) fn map_columns<const N: usize, T: Send>(
         let of_lane = |lane| work(blocks.each_ref().map(|block| Column { block, lane }));
         (0..LANES.min(width - first)).map(of_lane).collect::<Vec<_>>()
     };
-    let firsts = (0..width).into_par_iter().step_by(LANES);
+    // Each job gets its own memory, which the allocator is slow to reuse, so there are few.
+    let per_job = width.div_ceil(LANES).div_ceil(2 * rayon::current_num_threads());
+    let firsts = (0..width).into_par_iter().step_by(LANES).with_min_len(per_job.max(1));
     firsts.map_init(|| matrices.map(|_| Block::default()), of_block).flatten_iter().collect()
 }
 

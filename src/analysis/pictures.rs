@@ -5,7 +5,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::{Rgb, RgbImage};
 use ndarray::Array2;
 
-use crate::frame::Frame;
+use crate::frame::{Frame, Region};
 
 /// The longer side of a preview.
 const PREVIEW: u32 = 200;
@@ -22,15 +22,21 @@ pub(super) struct Pictures {
 }
 
 impl Pictures {
-    pub fn push(&mut self, frame: &Frame, thumbnail: [u32; 2], with_preview: bool) -> Result<()> {
-        self.thumbnails.push(shrink(frame, thumbnail, 4));
+    /// The regions in `ignore` are painted over.
+    pub fn push(
+        &mut self,
+        frame: &Frame,
+        ignore: &[Region],
+        thumbnail: [u32; 2],
+        with_preview: bool,
+    ) -> Result<()> {
+        self.thumbnails.push(cover(shrink(frame, thumbnail, 4), ignore));
         if with_preview && self.preview_bytes < MAX_PREVIEW_BYTES {
             let size = [frame.layout().width(), frame.layout().height()];
             let longer = size[0].max(size[1]);
-            let preview = jpeg(&shrink(
-                frame,
-                size.map(|side| (side * longer.min(PREVIEW)).div_ceil(longer)),
-                2,
+            let preview = jpeg(&cover(
+                shrink(frame, size.map(|side| (side * longer.min(PREVIEW)).div_ceil(longer)), 2),
+                ignore,
             ))?;
             self.preview_bytes += preview.len();
             self.previews.push(preview);
@@ -73,6 +79,20 @@ impl Pictures {
         self.previews.first()?;
         self.previews.get(row).cloned().or_else(|| jpeg(self.thumbnails.get(row)?).ok())
     }
+}
+
+fn cover(mut image: RgbImage, regions: &[Region]) -> RgbImage {
+    let touched = |start: f32, len: f32, side: u32| {
+        let [from, to] = [start, start + len].map(|percent| percent * side as f32 / 100.0);
+        from as u32..side.min(to.ceil() as u32)
+    };
+    for region in regions {
+        for y in touched(region.y, region.height, image.height()) {
+            touched(region.x, region.width, image.width())
+                .for_each(|x| image.put_pixel(x, y, Rgb([128; 3])));
+        }
+    }
+    image
 }
 
 fn jpeg(image: &RgbImage) -> Result<Vec<u8>> {

@@ -110,7 +110,7 @@ impl Batch {
                 batch.names.push(Some(name.to_owned()));
             }
             if let Some((frame, size)) = item.frame.zip(options.thumbnails) {
-                batch.pictures.push(&frame, size, options.previews)?;
+                batch.pictures.push(&frame, ignore, size, options.previews)?;
             }
             bar.inc(1);
         }

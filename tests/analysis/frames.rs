@@ -97,6 +97,19 @@ fn the_error_map_lights_up_a_pasted_patch() {
 }
 
 #[test]
+fn an_ignored_region_counts_in_neither_fingerprints_nor_pixels() {
+    let folder = footage();
+    for features in ["fingerprints", "pixels"] {
+        let words = format!("drift patched --reference healthy --test mmd --features {features}");
+        let is_drifted = |more: &str| {
+            json_lines(&mut command(&folder, &format!("{words}{more}")), b"")[0]["is_drifted"]
+                == true
+        };
+        assert!(is_drifted("") && !is_drifted(" --ignore 70,65,30,35"), "{features}");
+    }
+}
+
+#[test]
 fn the_report_says_when_it_holds_pictures_and_keeps_names_as_text() {
     let folder = footage();
     let black = image::RgbImage::new(160, 120);

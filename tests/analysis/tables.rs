@@ -43,6 +43,13 @@ fn columns_are_matched_by_name_past_an_index_and_text() {
 }
 
 #[test]
+fn embeddings_alone_are_compared_as_features() {
+    let words = "drift --embeddings other.csv --reference-embeddings reference.csv";
+    let result = &json_lines(&mut command(&folder(), words), b"")[0];
+    assert_eq!((&result["features"], &result["is_drifted"]), (&"embeddings".into(), &false.into()));
+}
+
+#[test]
 fn the_exit_code_and_the_first_words_give_the_verdict() {
     let folder = folder();
     for (query, code, verdict) in [("query", 1, "The inputs changed"), ("reference", 0, "No drift")]

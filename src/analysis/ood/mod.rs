@@ -14,7 +14,8 @@ use super::pair::Pair;
 use super::points::runs;
 use super::timing::short_reference;
 use super::{
-    Batch, FeatureKind, Reference, Scores, count, figure, model, neighbours, printable, word,
+    Batch, FeatureKind, KnnOptions, Metric, Reference, Scores, count, figure, model, neighbours,
+    printable, word,
 };
 use crate::stats::numeric::{quantile, ranked, sorted};
 pub use options::{Method, OodOptions};
@@ -82,10 +83,11 @@ pub fn ood(reference: Reference, query: &Batch, options: &OodOptions) -> Result<
         (Reference::Baseline(baseline), Some(FeatureKind::Embeddings), Method::Knn) => {
             let (scores, threshold) =
                 model::embedding_distances(baseline, query, options.knn.k, options.percentile)?;
-            (
-                FeatureKind::Embeddings,
-                Scored { scores, threshold, error_maps: None, warnings: Vec::new() },
-            )
+            let is_set = options.knn.k != KnnOptions::default().k
+                || options.knn.metric == Some(Metric::Euclidean);
+            let warning = "A baseline's embeddings are scored by cosine distance to the nearest prototype; for -k and --metric, use --reference.";
+            let warnings = Vec::from_iter(is_set.then(|| warning.to_owned()));
+            (FeatureKind::Embeddings, Scored { scores, threshold, error_maps: None, warnings })
         }
         _ => {
             let pair = Pair::new(reference, query, kind)?;

@@ -2,7 +2,7 @@
 
 use crate::analysis::points::runs;
 use crate::analysis::{ChunkResult, Drift, Ood, figure};
-use crate::stats::numeric::{quantile, sorted};
+use crate::stats::numeric::{quantile, ranked, sorted};
 
 /// More bars than a screen can show are merged.
 const MAX_BARS: usize = 240;
@@ -88,29 +88,30 @@ impl Chart {
             (|value: f64| (100.0 * value / top).min(100.0) as f32, 100.0 / samples as f32);
         let merged = points.len().div_ceil(MAX_BARS);
         if merged > 1 {
-            title += &format!(" (the highest of every {merged})");
+            title += &format!(" (the median of every {merged})");
         }
         let bar = |run: std::ops::Range<usize>| {
             let (start, end) = (
                 run.start.checked_sub(1).map_or(0, |before| points[before].end),
                 points[run.end - 1].end,
             );
-            let highest = points[run].iter().max_by(|a, b| a.value.total_cmp(&b.value))?;
+            let order = ranked(points[run.clone()].iter().map(|point| point.value));
+            let middle = &points[run.start + order[(order.len() - 1) / 2]];
             let place = if end - start == 1 {
                 format!("Sample {start}")
             } else {
                 format!("Samples {start} to {}", end - 1)
             };
-            Some(Bar {
+            Bar {
                 left: start as f32 * across,
                 width: (end - start) as f32 * across * if points.len() > 100 { 1.0 } else { 0.85 },
-                height: height(highest.value).max(1.0),
-                is_marked: highest.is_marked,
-                caption: format!("{place}: {}", figure(highest.value)),
-            })
+                height: height(middle.value).max(1.0),
+                is_marked: middle.is_marked,
+                caption: format!("{place}: {}", figure(middle.value)),
+            }
         };
         Self {
-            bars: runs(points.len(), merged).into_iter().filter_map(bar).collect(),
+            bars: runs(points.len(), merged).into_iter().map(bar).collect(),
             top: figure(top) + if top < highest { "+" } else { "" },
             rule: rule.map(|(level, name)| {
                 (height(level).max(0.0), format!("{name}, {}", figure(level)))
