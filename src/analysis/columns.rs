@@ -47,16 +47,31 @@ pub(super) fn map_columns<const N: usize, T: Send>(
     matrices: [ArrayView2<f32>; N],
     work: impl Fn([Column; N]) -> T + Sync,
 ) -> Vec<T> {
-    let width = matrices[0].ncols();
-    let of_block = |blocks: &mut [Block; N], first: usize| {
-        blocks.iter_mut().zip(matrices).for_each(|(block, matrix)| block.fill(matrix, first));
-        let of_lane = |lane| work(blocks.each_ref().map(|block| Column { block, lane }));
-        (0..LANES.min(width - first)).map(of_lane).collect::<Vec<_>>()
+    let mut results = Vec::from_iter((0..matrices[0].ncols()).map(|_| None));
+    for_each_column(matrices, &mut results, |columns, result| *result = Some(work(columns)));
+    results.into_iter().flatten().collect()
+}
+
+/// The same into `results`, one a column. Small results that were allocated among the copies of
+/// long columns would keep the memory of those from being reused.
+pub(super) fn for_each_column<const N: usize, T: Send>(
+    matrices: [ArrayView2<f32>; N],
+    results: &mut [T],
+    work: impl Fn([Column; N], &mut T) + Sync,
+) {
+    let of_block = |blocks: &mut [Block; N], (index, results): (usize, &mut [T])| {
+        blocks
+            .iter_mut()
+            .zip(matrices)
+            .for_each(|(block, matrix)| block.fill(matrix, index * LANES));
+        for (lane, result) in results.iter_mut().enumerate() {
+            work(blocks.each_ref().map(|block| Column { block, lane }), result);
+        }
     };
-    // Each job gets its own memory, which the allocator is slow to reuse, so there are few.
-    let per_job = width.div_ceil(LANES).div_ceil(2 * rayon::current_num_threads());
-    let firsts = (0..width).into_par_iter().step_by(LANES).with_min_len(per_job.max(1));
-    firsts.map_init(|| matrices.map(|_| Block::default()), of_block).flatten_iter().collect()
+    // Each job has blocks of its own, so there are few jobs.
+    let per_job = results.len().div_ceil(LANES * rayon::current_num_threads()).max(1);
+    let parts = results.par_chunks_mut(LANES).enumerate().with_min_len(per_job.div_ceil(2));
+    parts.for_each_init(|| matrices.map(|_| Block::default()), of_block);
 }
 
 impl Block {

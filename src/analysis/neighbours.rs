@@ -65,66 +65,61 @@ pub(super) fn scores(pair: &Pair, k: usize, metric: Metric) -> Scores {
     // A frame's neighbours in time are nearly copies of it, which no new frame has.
     let gap = (2 * pair.timing.reach()).min((len - 2) / 4);
     let search = Search::new(pair, k.min(len - 2 * gap - 1), metric);
-    let own = spaced(len, MAX_OWN_SCORES);
-    let nearby = |row: usize| row.saturating_sub(gap)..row + gap + 1;
-    let all: Vec<usize> = (0..pair.len(Side::Query)).collect();
-    let (reference, query) = rayon::join(
-        || search.scores(Side::Reference, &own, nearby),
-        || search.scores(Side::Query, &all, |_| 0..0),
+    let of_own = |run: Range<usize>| {
+        search.score(&search.reference, run, |row| row.saturating_sub(gap)..row + gap + 1)
+    };
+    let of_query = |run: Range<usize>| {
+        let points = Points::new(std::iter::once(place(pair, metric, Side::Query, run)));
+        search.score(&points, 0..points.len(), |_| 0..0)
+    };
+    let own = runs(len, TILE[0]);
+    let own = spaced(own.len(), MAX_OWN_SCORES / TILE[0]).into_par_iter().map(|at| own[at].clone());
+    let (reference, query): (Vec<f32>, _) = rayon::join(
+        || own.flat_map_iter(of_own).collect(),
+        || runs(pair.len(Side::Query), TILE[0]).into_par_iter().flat_map_iter(of_query).collect(),
     );
-    Scores { effective: pair.timing.effective().min(own.len() as f64), reference, query }
+    Scores { effective: pair.timing.joint.effective(reference.len()), reference, query }
 }
 
-struct Search<'a> {
-    pair: &'a Pair<'a>,
+struct Search {
     k: usize,
     metric: Metric,
     reference: Points,
 }
 
-impl<'a> Search<'a> {
-    fn new(pair: &'a Pair, k: usize, metric: Metric) -> Self {
+impl Search {
+    fn new(pair: &Pair, k: usize, metric: Metric) -> Self {
         let blocks = runs(pair.len(Side::Reference), TILE[0]).into_iter();
         let reference = Points::new(blocks.map(|run| place(pair, metric, Side::Reference, run)));
-        Self { pair, k, metric, reference }
+        Self { k, metric, reference }
     }
 
-    /// `barred` gives the reference's rows that are no neighbours of a row.
-    fn scores(
+    /// Scores some of `points`. `barred` gives the reference's rows that are no neighbours of one.
+    fn score(
         &self,
-        side: Side,
-        indices: &[usize],
-        barred: impl Fn(usize) -> Range<usize> + Sync,
+        points: &Points,
+        some: Range<usize>,
+        barred: impl Fn(usize) -> Range<usize>,
     ) -> Vec<f32> {
-        let of_block = |block: &[usize]| {
-            let points = Points::new(std::iter::once(place(
-                self.pair,
-                self.metric,
-                side,
-                block.iter().copied(),
-            )));
-            let mut nearest = Vec::from_iter(block.iter().map(|_| Vec::with_capacity(4 * self.k)));
-            for run in runs(self.reference.len(), TILE[1]) {
-                let mut tile =
-                    points.tile(0..block.len(), &self.reference, run.clone(), |squared| squared);
-                for (at, &row) in block.iter().enumerate() {
-                    let barred = barred(row);
-                    for other in barred.start.max(run.start)..barred.end.min(run.end) {
-                        tile[[at, other - run.start]] = f32::INFINITY;
-                    }
+        let mut nearest = Vec::from_iter(some.clone().map(|_| Vec::with_capacity(4 * self.k)));
+        for run in runs(self.reference.len(), TILE[1]) {
+            let mut tile =
+                points.tile(some.clone(), &self.reference, run.clone(), |squared| squared);
+            for (at, barred) in some.clone().map(&barred).enumerate() {
+                for other in barred.start.max(run.start)..barred.end.min(run.end) {
+                    tile[[at, other - run.start]] = f32::INFINITY;
                 }
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for (row, nearest) in rows(tile.view()).zip(&mut nearest) {
-                            keep_smallest(nearest, row, self.k);
-                        }
-                    },
-                );
             }
-            nearest.iter().map(|squares| self.mean_distance(squares)).collect::<Vec<_>>()
-        };
-        indices.par_chunks(TILE[0]).flat_map_iter(of_block).collect()
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (row, nearest) in rows(tile.view()).zip(&mut nearest) {
+                        keep_smallest(nearest, row, self.k);
+                    }
+                },
+            );
+        }
+        nearest.iter().map(|squares| self.mean_distance(squares)).collect()
     }
 
     fn mean_distance(&self, squares: &[f32]) -> f32 {

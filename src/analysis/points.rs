@@ -12,8 +12,8 @@ use crate::stats::numeric::{mean, spaced, sum_pairs};
 
 /// Rows are stored in panels of so many, column by column. A tile starts at a multiple of it.
 const PANEL: usize = 32;
-/// Rows whose sums stay in registers.
-const STRIP: usize = 4;
+/// Rows that are multiplied in one go.
+const STRIP: usize = 8;
 
 /// One column of a panel.
 #[derive(Clone, Copy)]
@@ -99,19 +99,23 @@ fn products<S: Simd>(
 ) -> [[f32; PANEL]; STRIP] {
     let (lanes, first) = (S::f32s::LEN, first.min(PANEL - STRIP));
     let mut products = [[0.0; PANEL]; STRIP];
-    for start in (0..PANEL / (2 * lanes)).map(|part| part * 2 * lanes) {
-        let mut sums = [[S::f32s::splat(simd, 0.0); 2]; STRIP];
-        for (ours, theirs) in ours.iter().zip(theirs) {
-            let low = S::f32s::from_slice(simd, &theirs.0[start..][..lanes]);
-            let high = S::f32s::from_slice(simd, &theirs.0[start + lanes..][..lanes]);
-            for (row, sums) in sums.iter_mut().enumerate() {
-                let value = S::f32s::splat(simd, ours.0[first + row]);
-                *sums = [low.mul_add(value, sums[0]), high.mul_add(value, sums[1])];
+    // The sums must stay in registers, of which narrower vectors have half as many.
+    let height = if lanes == 16 { STRIP } else { STRIP / 2 };
+    for top in (0..STRIP / height).map(|part| part * height) {
+        for start in (0..PANEL / (2 * lanes)).map(|part| part * 2 * lanes) {
+            let mut sums = [[S::f32s::splat(simd, 0.0); 2]; STRIP];
+            for (ours, theirs) in ours.iter().zip(theirs) {
+                let low = S::f32s::from_slice(simd, &theirs.0[start..][..lanes]);
+                let high = S::f32s::from_slice(simd, &theirs.0[start + lanes..][..lanes]);
+                for (row, sums) in sums[..height].iter_mut().enumerate() {
+                    let value = S::f32s::splat(simd, ours.0[first + top + row]);
+                    *sums = [low.mul_add(value, sums[0]), high.mul_add(value, sums[1])];
+                }
             }
-        }
-        for (products, [low, high]) in products.iter_mut().zip(sums) {
-            low.store_slice(&mut products[start..][..lanes]);
-            high.store_slice(&mut products[start + lanes..][..lanes]);
+            for (products, [low, high]) in products[top..][..height].iter_mut().zip(sums) {
+                low.store_slice(&mut products[start..][..lanes]);
+                high.store_slice(&mut products[start + lanes..][..lanes]);
+            }
         }
     }
     products

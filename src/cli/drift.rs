@@ -128,7 +128,10 @@ impl Inputs {
             previews,
         };
         let finish = |reference: Reference| {
-            work(reference, &Batch::read(&self.sources, &options, Some(reference))?)
+            let query = Batch::read(&self.sources, &options, Some(reference))?;
+            // Handing a small batch to other threads and waiting costs more than working along.
+            rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
+            work(reference, &query)
         };
         if let Some(path) = &self.baseline {
             return finish(Reference::Baseline(&StoredBaseline::load(path)?.view()));

@@ -1,13 +1,15 @@
 //! Tables and images with a known answer.
 
 use std::path::Path;
+use std::process::Command;
 
 use image::RgbImage;
 use lenswatch::analysis::{Batch, Drift, DriftOptions, Reference, Test, drift};
 use lenswatch::stats::numeric::gaussian;
 use ndarray::Array2;
+use tempfile::TempDir;
 
-use crate::common::Scene;
+use crate::common::{Scene, lenswatch};
 
 pub const FEATURE_TESTS: [Test; 10] = {
     use Test::*;
@@ -87,4 +89,11 @@ pub fn save_all(folder: &Path, pictures: impl Iterator<Item = RgbImage>) {
     for (index, picture) in pictures.enumerate() {
         picture.save(folder.join(format!("{index}.bmp"))).unwrap();
     }
+}
+
+/// The binary with these arguments, in a folder.
+pub fn command(folder: &TempDir, words: &str) -> Command {
+    let mut command = lenswatch();
+    command.current_dir(folder).args(words.split(' '));
+    command
 }

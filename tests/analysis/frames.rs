@@ -1,13 +1,11 @@
 //! Footage against a baseline or a reference, and its report.
 
-use std::process::Command;
-
 use lenswatch::analysis::{Batch, DriftOptions, ReadOptions, Reference, drift};
 use lenswatch::calibrate::{Recipe, StoredBaseline};
 use tempfile::TempDir;
 
-use crate::common::{Scene, json_lines, lenswatch, output, refusal};
-use crate::data::{paste, picture, save_all};
+use crate::common::{Scene, json_lines, output, refusal};
+use crate::data::{command, paste, picture, save_all};
 
 /// Stills of one scene: `healthy`, `same`, and `patched`, whose second half has a patch.
 fn footage() -> TempDir {
@@ -21,12 +19,6 @@ fn footage() -> TempDir {
         pictures.enumerate().map(|(index, one)| if index < 20 { one } else { paste(one) });
     save_all(&folder.path().join("patched"), patched);
     folder
-}
-
-fn command(folder: &TempDir, words: &str) -> Command {
-    let mut command = lenswatch();
-    command.current_dir(folder).args(words.split(' '));
-    command
 }
 
 #[test]

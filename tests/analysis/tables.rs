@@ -1,10 +1,9 @@
 //! Tables and their mistakes, through the command line.
 
-use std::process::Command;
-
 use tempfile::TempDir;
 
-use crate::common::{json_lines, lenswatch, output, refusal};
+use crate::common::{json_lines, output, refusal};
+use crate::data::command;
 
 /// `size` is 5 larger in the query.
 fn folder() -> TempDir {
@@ -21,12 +20,6 @@ fn folder() -> TempDir {
     });
     write("other.csv", "size,height", &|_, size, height| format!("{size},{height}"));
     folder
-}
-
-fn command(folder: &TempDir, words: &str) -> Command {
-    let mut command = lenswatch();
-    command.current_dir(folder).args(words.split(' '));
-    command
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! One pass over the columns: how far each moved, and the rank tests.
 
 use super::{DriftOptions, Evidence, FeatureResult, Test};
-use crate::analysis::columns::map_columns;
+use crate::analysis::columns::for_each_column;
 use crate::analysis::pair::{Pair, Side};
 use crate::analysis::timing::Span;
 use crate::analysis::univariate::{Comparison, Marginal};
@@ -21,7 +21,6 @@ pub(super) struct Move {
 }
 
 /// One column in every span.
-#[derive(Default)]
 struct Column {
     moves: Vec<Move>,
     /// For each span, each test's statistic and p-value, or `None` without data.
@@ -39,12 +38,17 @@ impl<'a> Marginals<'a> {
     pub fn new(pair: &'a Pair, spans: &[Span], tests: &[Test]) -> Self {
         let tests: Vec<Univariate> = tests.iter().filter_map(|test| test.univariate()).collect();
         let matrices = [Side::Reference, Side::Query].map(|side| pair.matrix(side));
-        let columns = map_columns(matrices, |[reference, query]| {
+        let room = |_| Column {
+            moves: Vec::with_capacity(spans.len()),
+            tests: Vec::with_capacity(spans.len() * tests.len()),
+        };
+        let mut columns = Vec::from_iter(pair.names.iter().map(room));
+        for_each_column(matrices, &mut columns, |[reference, query], column| {
             let (whole, series) =
                 (Marginal::from_sorted(reference.series(), reference.sorted()), query.series());
             let dependence = whole.dependence.max(pair.timing.typical);
             let thinned = (spans.len() > 1).then(|| whole.thinned(QUANTILES));
-            let mut column = Column::default();
+
             for (index, span) in spans.iter().enumerate() {
                 let marginal = thinned.as_ref().filter(|_| index > 0).unwrap_or(&whole);
                 let query =
@@ -59,7 +63,6 @@ impl<'a> Marginals<'a> {
                 let compare = |&test| has_data.then(|| marginal.compare(test, &query, effective));
                 column.tests.extend(tests.iter().map(compare));
             }
-            column
         });
         Self { pair, tests, columns }
     }

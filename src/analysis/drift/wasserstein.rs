@@ -5,7 +5,7 @@ use ndarray::{Axis, CowArray};
 use super::marginals::Marginals;
 use super::null::Resampler;
 use super::{DriftOptions, Evidence};
-use crate::analysis::columns::map_columns;
+use crate::analysis::columns::for_each_column;
 use crate::analysis::cuts::{CUTS, Cuts};
 use crate::analysis::pair::{Pair, Side};
 use crate::analysis::timing::Span;
@@ -58,18 +58,23 @@ fn calibrate(
     if resampler.rows.len() < kept.nrows() {
         kept = kept.select(Axis(0), &resampler.rows).into();
     }
-    let by_column = map_columns([kept.view(), pair.matrix(Side::Query)], |[reference, query]| {
-        let (grid, reference, query) =
-            (Grid::new(&reference.sorted()), reference.series(), query.series());
-        let observed = queries.iter().map(|rows| grid.to_query(rows, &query));
-        observed
-            .chain(mocks.values().flatten().map(|rows| grid.to_part(rows, &reference)))
-            .collect::<Vec<_>>()
-    });
+    let len = spans.len() + mocks.len() * options.permutations;
+    let mut by_column = Vec::from_iter(pair.names.iter().map(|_| Vec::with_capacity(len)));
+    for_each_column(
+        [kept.view(), pair.matrix(Side::Query)],
+        &mut by_column,
+        |[reference, query], distances| {
+            let (grid, reference, query) =
+                (Grid::new(&reference.sorted()), reference.series(), query.series());
+            let observed = queries.iter().map(|rows| grid.to_query(rows, &query));
+            distances.extend(observed);
+            distances.extend(mocks.values().flatten().map(|rows| grid.to_part(rows, &reference)));
+        },
+    );
     let used = || by_column.iter().zip(&pair.has_data).filter(|(_, has)| **has);
     let mean_at =
         |at: usize| used().map(|(column, _)| column[at]).sum::<f32>() / used().count() as f32;
-    let means: Vec<f32> = (0..by_column[0].len()).map(mean_at).collect();
+    let means: Vec<f32> = (0..len).map(mean_at).collect();
     let (observed, drawn) = means.split_at(spans.len());
     let drawn: Vec<f32> = drawn.iter().map(|distance| distance * distance).collect();
     for (index, (evidence, span)) in all.iter_mut().zip(spans).enumerate() {
