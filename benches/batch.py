@@ -22,7 +22,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -30,7 +30,7 @@ from dataeval import config, shift
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-Table = NDArray[np.float32]
+Table: TypeAlias = NDArray[np.float32]
 
 REFERENCE, QUERY, WIDTHS = 1000, 64, (54, 512)
 # DataEval's BWS takes a third of a second a column, so it gets a few and its time is scaled up.

@@ -28,10 +28,11 @@ fn assert_agrees([reference, query]: [Array2<f32>; 2], expected: [(Test, f64, Op
         assert_near(feature.statistic.unwrap(), statistic, 1e-5, test);
         if let Some(p_value) = p_value {
             // SciPy's KS is exact, its AD interpolates a table, and its BWS is from 20,000 draws.
+            // Ours are limiting distributions, and on so few rows BWS takes AD's.
             let tolerance = match test {
                 Test::Mwu => 1e-3,
                 Test::Ks | Test::Cvm => 0.1,
-                _ => 0.4,
+                _ => 0.5,
             };
             assert_near(feature.p_value.unwrap(), p_value, tolerance, test);
         }

@@ -53,8 +53,8 @@ impl Ranks {
             }
             Univariate::Bws => {
                 let b = self.baumgartner();
-                // B tends to Anderson-Darling's sum, but ties and dependence alone make it grow.
-                let is_plain = !self.has_ties() && self.worth() > 0.8;
+                // B tends to Anderson-Darling's sum, but ties, dependence and few rows make it grow.
+                let is_plain = !self.has_ties() && self.worth() > 0.8 && self.precision() >= 40.0;
                 let own = || BridgeSum::TAIL_WEIGHTED.tail(b * self.worth());
                 (b, if is_plain { own() } else { self.quadratic_tail(true) })
             }
