@@ -122,7 +122,9 @@ impl Probes {
     ) {
         let lines = [&self.lines[slots[0]], &self.lines[slots[1]], &self.lines[slots[2]]];
         let Geometry { halvings, tiles, points, .. } = &self.geometry;
-        let ignored = |window: &Window| strip.mask.touches(window.columns(*halvings), rows.clone());
+        let ignored = |window: &Window| {
+            !strip.mask.is_empty() && strip.mask.touches(window.columns(*halvings), rows.clone())
+        };
         let (gain, black) = strip.yuv.map_or((1.0, 0.0), |yuv| (yuv.weights[0][0], yuv.zero[0]));
 
         let sketch = &mut out.sketch[self.next];
@@ -151,10 +153,11 @@ impl Probes {
                     true => plain_differences(lines, *window),
                     false => differences(simd, lines, *window),
                 };
-                for axis in 0..2 {
-                    texture.slope[axis] += slope[axis] as f32 * scale;
-                    texture.bend[axis] += bend[axis] as f32 * scale;
-                }
+                let add = |sums: [f32; 2], [across, down]: [i32; 2]| {
+                    [sums[0] + across as f32 * scale, sums[1] + down as f32 * scale]
+                };
+                (texture.slope, texture.bend) =
+                    (add(texture.slope, slope), add(texture.bend, bend));
                 let start = usize::from(window.start) << halvings;
                 let columns = start..start + (usize::from(window.len) << halvings);
                 texture.grain += grain(channel, row, columns) * grain_weight;
@@ -162,8 +165,8 @@ impl Probes {
             }
             if turn == TILE_SIDE - 1 {
                 let share = 1.0 / f32::from(core::mem::take(count).max(1));
-                let [slope, bend] =
-                    [texture.slope, texture.bend].map(|sums| sums.map(|sum| sum * share));
+                let mean = |[across, down]: [f32; 2]| [across * share, down * share];
+                let (slope, bend) = (mean(texture.slope), mean(texture.bend));
                 *texture = Texture { slope, bend, grain: texture.grain * share };
             }
         }
@@ -282,11 +285,20 @@ fn grain(channel: &Channel, row: &[u8], columns: Range<usize>) -> f32 {
     let first = (columns.start >> channel.across) + (samples - GRAIN_RUN) / 2;
     let bytes = &row[channel.offset + first * channel.step..];
     let at = |index: usize| i32::from(bytes[index * channel.step]);
-    let (mut left, mut middle, mut sum) = (at(0), at(1), 0);
-    for right in (2..GRAIN_RUN).map(at) {
-        let bend = left + right - 2 * middle;
-        (left, middle, sum) = (middle, right, sum + bend * bend);
-    }
+    // Written out, since a microcontroller's build unrolls nothing by itself.
+    let [j, i, h, g, f, e, d, c, b, a]: [_; GRAIN_RUN] =
+        [at(9), at(8), at(7), at(6), at(5), at(4), at(3), at(2), at(1), at(0)];
+    let bend = |left: i32, middle: i32, right: i32| {
+        (left + right - 2 * middle) * (left + right - 2 * middle)
+    };
+    let sum = bend(a, b, c)
+        + bend(b, c, d)
+        + bend(c, d, e)
+        + bend(d, e, f)
+        + bend(e, f, g)
+        + bend(f, g, h)
+        + bend(g, h, i)
+        + bend(h, i, j);
     sum as f32 * (1.0 / (GRAIN_RUN - 2) as f32)
 }
 

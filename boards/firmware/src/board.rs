@@ -11,9 +11,9 @@ use crate::Fault;
 
 pub const WIDTH: u32 = 160;
 pub const HEIGHT: u32 = 120;
-/// A frame comes in pieces of eight rows.
-pub const TRANSFER_BYTES: usize = 8 * WIDTH as usize;
-pub const TRANSFERS_A_FRAME: u32 = HEIGHT / 8;
+/// A frame comes in pieces of ten rows.
+pub const TRANSFER_BYTES: usize = 10 * WIDTH as usize;
+pub const TRANSFERS_A_FRAME: u32 = HEIGHT / 10;
 pub const FORMAT: PixelFormat = PixelFormat::Gray;
 pub const PRESET: Preset = Preset::Indoor;
 const FRAME_MILLIS: u64 = 100;

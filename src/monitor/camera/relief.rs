@@ -84,8 +84,10 @@ pub(super) fn dot(a: &[u8], b: &[u8]) -> i32 {
     let add = |sum: i32, (&a, &b)| sum.wrapping_add(product(a, b));
     let mut sum = rest_a.iter().zip(rest_b).fold(0, add);
     if simd_level().is_fallback() {
-        for fours in rows_a.as_flattened().as_chunks().0.iter().zip(b.as_chunks().0) {
-            sum += four_products(fours);
+        let [a, b] = [rows_a, rows_b].map(|rows| rows.as_flattened().as_chunks().0.as_chunks().0);
+        for ([a, b], [x, y]) in a.iter().zip(b) {
+            sum += four_products((a, x));
+            sum += four_products((b, y));
         }
         return sum;
     }
