@@ -94,7 +94,8 @@ impl Recorder {
             bail!("no model outputs arrived, so there is nothing to learn the model from");
         };
         let model = tables.view();
-        let parts = self.model.normals(&model, &split, recipe.budget, &mut notes)?;
+        let budget = recipe.budget / if old.features.is_some() { 2.0 } else { 1.0 };
+        let parts = self.model.normals(&model, &split, budget, &mut notes)?;
         let busiest =
             (0..self.contexts.len()).max_by_key(|&index| self.contexts[index].1).unwrap_or(0);
         let mut baseline = Baseline { model: Some(model), ..old.clone() };
@@ -122,7 +123,10 @@ impl Recorder {
             if self.observed().0 > 0 { self.observed().0 } else { self.frames() * ASSUMED_FRAME.0 };
         let reference = self.camera.reference(millis as f32 / 1000.0, &mut notes);
         let most = if old.normals.is_empty() { FIRST_LIGHTINGS } else { FURTHER_LIGHTINGS };
-        let plan = Plan::new(self, reference.as_ref(), most, recipe.budget, &mut notes);
+        // The camera and the model share the one budget.
+        let budget =
+            recipe.budget / if reference.is_some() && self.has_outputs { 2.0 } else { 1.0 };
+        let plan = Plan::new(self, reference.as_ref(), most, budget, &mut notes);
         notes.learned.extend(describe(&plan));
 
         let split = Split { normals: plan.groups, normal_of: &|place| plan.group_of(place) };
@@ -133,7 +137,7 @@ impl Recorder {
         let model: Option<ModelTables> =
             old.model.clone().or_else(|| tables.as_ref().map(|tables| tables.view()));
         let parts = match &model {
-            Some(model) => self.model.normals(model, &split, recipe.budget, &mut notes)?,
+            Some(model) => self.model.normals(model, &split, budget, &mut notes)?,
             None => Vec::new(),
         };
 

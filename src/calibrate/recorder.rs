@@ -32,6 +32,7 @@ pub struct Recorder {
     pub(super) contexts: Vec<(Option<String>, u64)>,
     pub(super) camera: CameraRecorder,
     pub(super) model: ModelRecorder,
+    pub(super) has_outputs: bool,
 }
 
 impl Recorder {
@@ -48,6 +49,7 @@ impl Recorder {
         };
         if seen.outputs.is_some() {
             self.model.push(place, seen, label)?;
+            self.has_outputs = true;
         }
         if let Some(fingerprint) = seen.fingerprint {
             self.camera.push(place, elapsed, fingerprint);

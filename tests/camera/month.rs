@@ -64,22 +64,23 @@ struct Weather<'a> {
 }
 
 impl Weather<'_> {
-    fn next(&mut self, footage: &[Fingerprint]) -> (Fingerprint, Option<Millis>) {
+    /// `exposure` multiplies the light, before the sensor clips it.
+    fn next(&mut self, footage: &[Fingerprint], exposure: f32) -> (Fingerprint, Option<Millis>) {
         let kept = libm::expf(-(INTERVAL as f32) / self.site.memory);
         for state in &mut self.state {
             *state = kept * *state + (self.rng.f32() - 0.5) * (12.0 * (1.0 - kept * kept)).sqrt();
         }
         let night =
             (0.5 + 1.5 * libm::cosf(TAU * (self.frame % DAY) as f32 / DAY as f32)).clamp(0.0, 1.0);
-        let gain =
-            libm::exp2f(self.site.light * self.state[0] - self.site.daily_swing * night - 0.4);
+        let gain = exposure
+            * libm::exp2f(self.site.light * self.state[0] - self.site.daily_swing * night - 0.4);
         let tints =
             [self.state[1], 0.0, self.state[2]].map(|state| libm::exp2f(self.site.tint * state));
         let mut fingerprint = footage[self.rng.usize(..footage.len())].clone();
         for cell in &mut fingerprint.cells {
-            cell.iter_mut()
-                .zip(tints)
-                .for_each(|(moments, tint)| *moments = moments.map(|moment| moment * gain * tint));
+            cell.iter_mut().zip(tints).for_each(|(moments, tint)| {
+                *moments = moments.map(|moment| (moment * gain * tint).min(1.0))
+            });
         }
         let levels: [u8; 256] =
             std::array::from_fn(|level| (level as f32 * gain + 0.5).max(1.0) as u8);
@@ -106,7 +107,7 @@ fn simulate(site: &Site, seed: u64) -> (usize, String) {
         Weather { site, rng: fastrand::Rng::with_seed(seed), state: [0.0; 4], frame: 0 };
     let mut recorder = Recorder::default();
     for _ in 0..site.learning_days * DAY {
-        let (fingerprint, time) = weather.next(&healthy);
+        let (fingerprint, time) = weather.next(&healthy, 1.0);
         recorder
             .push(
                 &Observation { time, fingerprint: Some(&fingerprint), ..Observation::default() },
@@ -117,9 +118,9 @@ fn simulate(site: &Site, seed: u64) -> (usize, String) {
     let stored = recorder.calibrate(&Recipe::default()).unwrap().baseline;
     let baseline = stored.view();
     let mut monitor = Monitor::new(&baseline, Settings::default(), &mut []).unwrap();
-    let mut play = |footage: &[Fingerprint], frames: u64| -> Vec<(Alert, u64)> {
+    let mut play = |footage: &[Fingerprint], exposure: f32, frames: u64| -> Vec<(Alert, u64)> {
         let raised = |frame: u64| {
-            let (fingerprint, time) = weather.next(footage);
+            let (fingerprint, time) = weather.next(footage, exposure);
             let events = monitor.observe(&Observation {
                 time,
                 fingerprint: Some(&fingerprint),
@@ -133,15 +134,13 @@ fn simulate(site: &Site, seed: u64) -> (usize, String) {
         (1..=frames).flat_map(raised).collect()
     };
 
-    let false_incidents = play(&healthy, 30 * DAY + DAY / 2).len();
+    let false_incidents = play(&healthy, 1.0, 30 * DAY + DAY / 2).len();
     let mut table = format!(
         "{}: {} normal(s), {false_incidents} false incident(s) in 30 days\n",
         site.name,
         baseline.normals.len()
     );
     let faults = [
-        ("5 % of the light", camera.film(4, lit(0.05))),
-        ("3 times the light", camera.film(4, lit(3.0))),
         ("blur of 1.5 pixels", camera.film(4, |picture| imageops::blur(&picture, 1.5))),
         ("70 % haze", camera.film(4, graded([0.3; 3], 120.0))),
         ("noise of 50 levels", camera.film(4, noisy(50.0))),
@@ -149,8 +148,11 @@ fn simulate(site: &Site, seed: u64) -> (usize, String) {
         ("half covered", camera.film(4, left_covered(0.5))),
         ("a pan of 8 %", camera.film(4, shifted([13, 0]))),
     ];
-    for (fault, footage) in faults {
-        let raised = play(&footage, 30)
+    let exposures = [("5 % of the light", &healthy, 0.05), ("4 times the light", &healthy, 4.0)];
+    for (fault, footage, exposure) in
+        exposures.into_iter().chain(faults.iter().map(|(fault, footage)| (*fault, footage, 1.0)))
+    {
+        let raised = play(footage, exposure, 30)
             .iter()
             .map(|(alert, frame)| format!("{alert} after {frame} frames"))
             .collect::<Vec<_>>();
@@ -160,7 +162,7 @@ fn simulate(site: &Site, seed: u64) -> (usize, String) {
             if raised.is_empty() { "missed".to_owned() } else { raised.join(", ") }
         )
         .unwrap();
-        play(&healthy, 30);
+        play(&healthy, 1.0, 30);
     }
     (false_incidents, table)
 }
