@@ -152,9 +152,7 @@ def time_peer(case: Case, reference: Table, query: Table) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", help="the lenswatch executable")
     parser.add_argument("--cache", type=Path, help="keep DataEval's timings here, and reuse them")
     args = parser.parse_args()

@@ -70,7 +70,7 @@ impl Incident {
             (true, false) => {
                 let patience = f32::from(1u16 << self.relapses.min(15)).min(LONGEST_PATIENCE);
                 self.progress += share / (CLEARING_HOLDS * patience);
-                self.was_ending |= self.progress > 0.25;
+                self.was_ending |= self.progress > 0.45;
             }
         }
         (self.progress >= WHOLE).then(|| {

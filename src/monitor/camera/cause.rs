@@ -15,8 +15,10 @@ const DIM: f32 = 5.2;
 pub(super) fn of(case: &Case, symptoms: &Diagnosis, sudden: bool) -> Option<Alert> {
     // Blur and noise wipe out faint edges as a cover does, but leave light and shade where they were.
     let veiled = (symptoms.shows(TooBlurry) || symptoms.shows(Noisy)) && case.low(Layout) < 0.15;
+    let patched = symptoms.shows(Obstructed) && case.rest_is_intact();
     // The search for a displaced view costs several frames' work, so it is spared where it can be.
     let plainly_other = veiled
+        || (patched && case.holds_a_side())
         || [TooDark, TooBright, LowContrast, Noisy]
             .into_iter()
             .any(|alert| symptoms.score(alert) > 1.5);
@@ -40,8 +42,7 @@ pub(super) fn of(case: &Case, symptoms: &Diagnosis, sudden: bool) -> Option<Aler
 
     Some(if case.lamps_went_out() && first != TooDark {
         SceneDrift
-    } else if all_hidden || (!veiled && (replaced || (shows(Obstructed) && case.rest_is_intact())))
-    {
+    } else if all_hidden || (!veiled && (replaced || patched)) {
         Obstructed
     } else if case.is_elsewhere()
         || first == Moved

@@ -65,7 +65,9 @@ impl Cover {
         let exposure = i32::from(ranked(&gains, in_view.count_ones() as usize / 2)) - 128;
         let shifted = tiles_where(&|tile| {
             let [low, _, high] = normal.tile(tile).level.map(i32::from);
-            !(low - LEVEL_MARGIN..=high + LEVEL_MARGIN).contains(&(level(tile) - exposure))
+            // On a plain wall a shadow cannot be told from a cover, so it takes more.
+            let margin = LEVEL_MARGIN + LEVEL_MARGIN / 2 * i32::from(edged >> tile & 1 == 0);
+            !(low - margin..=high + margin).contains(&(level(tile) - exposure))
         });
         let changed = (flat | shifted) & !matched;
         Self {

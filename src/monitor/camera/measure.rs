@@ -80,7 +80,9 @@ impl Measure {
             Contrast => 0.6,
             SharpAcross | SharpDown => 0.55,
             Fineness => 0.7,
-            NoiseAcross | NoiseDown | Grain => 1.3,
+            // A crowd leaves fewer quiet tiles, which raises these more than it does the grain.
+            NoiseAcross | NoiseDown => 1.65,
+            Grain => 1.45,
             Warmth => 0.4,
             Green => 0.18,
             Structure => 0.1,
