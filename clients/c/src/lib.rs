@@ -54,12 +54,18 @@ pub extern "C" fn lenswatch_close(handle: Option<Box<Handle>>) {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lenswatch_set_model_id(handle: Option<&mut Handle>, id: *const c_char) -> bool {
+pub unsafe extern "C" fn lenswatch_set_model_id(
+    handle: Option<&mut Handle>,
+    id: *const c_char,
+) -> bool {
     attempt(handle, |sender| unsafe { name(id) }.map(|id| sender.model_id = id))
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lenswatch_set_context(handle: Option<&mut Handle>, context: *const c_char) -> bool {
+pub unsafe extern "C" fn lenswatch_set_context(
+    handle: Option<&mut Handle>,
+    context: *const c_char,
+) -> bool {
     attempt(handle, |sender| unsafe { name(context) }.map(|context| sender.context = context))
 }
 
