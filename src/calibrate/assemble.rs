@@ -96,13 +96,23 @@ impl Recorder {
         let model = tables.view();
         let budget = recipe.budget / if old.features.is_some() { 2.0 } else { 1.0 };
         let parts = self.model.normals(&model, &split, budget, &mut notes)?;
-        let busiest =
-            (0..self.contexts.len()).max_by_key(|&index| self.contexts[index].1).unwrap_or(0);
         let mut baseline = Baseline { model: Some(model), ..old.clone() };
-        for normal in &mut baseline.normals {
-            let own =
-                self.contexts.iter().position(|(context, _)| context.as_deref() == normal.context);
-            normal.model = parts[own.unwrap_or(busiest)].as_ref().map(|part| part.view());
+        baseline.normals.retain(|normal| normal.camera.is_some());
+        baseline.normals.iter_mut().for_each(|normal| normal.model = None);
+        // These outputs were not sorted by light, so they get a normal that holds in any.
+        for ((context, frames), part) in self.contexts.iter().zip(&parts) {
+            let (context, model) = (context.as_deref(), part.as_ref().map(|part| part.view()));
+            let own = |normal: &&mut Normal| normal.context == context;
+            if baseline.normals.iter_mut().filter(own).count() == 1 || baseline.normals.is_full() {
+                baseline
+                    .normals
+                    .iter_mut()
+                    .filter(own)
+                    .for_each(|normal| normal.model = model.clone());
+            } else {
+                let _ =
+                    baseline.normals.push(Normal { context, frames: *frames, camera: None, model });
+            }
         }
         Ok(Calibrated { baseline: StoredBaseline::new(baseline.to_bytes())?, notes })
     }
@@ -152,7 +162,7 @@ impl Recorder {
             context: planned.context,
             frames: planned.frames,
             camera: planned.camera.as_ref().map(|camera| camera.view()),
-            model: parts.get(planned.group).and_then(Option::as_ref).map(|part| part.view()),
+            model: planned.group.and_then(|group| Some(parts.get(group)?.as_ref()?.view())),
         });
         let baseline = Baseline {
             id: 0,

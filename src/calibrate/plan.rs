@@ -8,8 +8,8 @@ pub(super) struct Planned<'a> {
     pub context: Option<&'a str>,
     pub frames: u64,
     pub camera: Option<OwnedNormal>,
-    /// Which group of observations describes its model.
-    pub group: usize,
+    /// Which group of observations describes its model, if it has that part.
+    pub group: Option<usize>,
 }
 
 /// The normals of a reference, and the groups that its model outputs fall into.
@@ -38,49 +38,57 @@ impl<'a> Plan<'a> {
         let mut plan = Self { normals: Vec::new(), groups: 0, contexts: Vec::new() };
         let most = (most / recorder.contexts.len()).max(1);
         for (index, (context, frames)) in recorder.contexts.iter().enumerate() {
-            let (context, first_group) = (context.as_deref(), plan.groups);
             let places = reference.map_or(&[][..], |reference| &reference.places);
-            let own: Vec<usize> = (0..places.len())
-                .filter(|&frame| usize::from(places[frame].context) == index)
-                .collect();
-            let Some(reference) = reference.filter(|_| !own.is_empty()) else {
-                plan.normals.push(Planned {
-                    context,
-                    frames: *frames,
-                    camera: None,
-                    group: first_group,
-                });
-                plan.contexts.push(Grouping::All(first_group));
-                plan.groups += 1;
-                continue;
+            let is_own = |&frame: &usize| usize::from(places[frame].context) == index;
+            let own: Vec<usize> = (0..places.len()).filter(is_own).collect();
+            let lightings = match reference {
+                Some(reference) if !own.is_empty() => {
+                    reference.lightings(&own, most, budget, notes)
+                }
+                _ => Vec::new(),
             };
-            let lightings = reference.lightings(&own, most, budget, notes);
-            let lighting_of = |frame| {
+            let lighting_of = |frame: &usize| {
                 lightings.iter().position(|lighting| lighting.frames.binary_search(frame).is_ok())
             };
-            let order: Vec<Option<usize>> = own.iter().map(lighting_of).collect();
-            // Stills change their lighting at every turn, which says nothing about their neighbours.
-            let lasts =
-                10 * order.windows(2).filter(|pair| pair[0] != pair[1]).count() < order.len();
-            let groups = own
-                .iter()
-                .zip(order)
-                .map(|(&frame, lighting)| (places[frame].frame, lighting.map(|l| first_group + l)));
-            plan.contexts.push(if lasts {
-                Grouping::Nearest(groups.collect())
-            } else {
-                Grouping::All(first_group)
-            });
-            plan.groups += if lasts { lightings.len() } else { 1 };
-            for (offset, Lighting { normal, frames: kept }) in lightings.into_iter().enumerate() {
-                let (frames, group) = (
-                    frames * kept.len() as u64 / own.len() as u64,
-                    first_group + if lasts { offset } else { 0 },
-                );
-                plan.normals.push(Planned { context, frames, camera: Some(normal), group });
-            }
+            let order =
+                own.iter().map(|frame| (places[*frame].frame, lighting_of(frame))).collect();
+            plan.add(context.as_deref(), *frames, lightings, order, recorder.has_outputs);
         }
         plan
+    }
+
+    /// `order` has the number and the lighting of each kept frame of the context.
+    fn add(
+        &mut self,
+        context: Option<&'a str>,
+        frames: u64,
+        lightings: Vec<Lighting>,
+        order: Vec<(u64, Option<usize>)>,
+        has_outputs: bool,
+    ) {
+        let (first, count, kept) = (self.groups, lightings.len(), order.len() as u64);
+        let changes = order.windows(2).filter(|pair| pair[0].1 != pair[1].1).count();
+        // Stills change their lighting at every turn, so a frame's says nothing of its neighbours'.
+        let lasts = 10 * changes < order.len();
+        // The model then gets a normal of its own, which holds in any light.
+        let apart = !lasts && count != 1;
+        for (offset, Lighting { normal, frames: own }) in lightings.into_iter().enumerate() {
+            let (frames, group) =
+                (frames * own.len() as u64 / kept, (!apart).then_some(first + offset));
+            self.normals.push(Planned { context, frames, camera: Some(normal), group });
+        }
+        if apart && (has_outputs || count == 0) {
+            self.normals.push(Planned { context, frames, camera: None, group: Some(first) });
+        }
+        let groups = order
+            .into_iter()
+            .map(|(frame, lighting)| (frame, lighting.map(|offset| first + offset)));
+        self.contexts.push(if lasts {
+            Grouping::Nearest(groups.collect())
+        } else {
+            Grouping::All(first)
+        });
+        self.groups += if lasts { count } else { 1 };
     }
 
     /// `None` while the camera was faulty.

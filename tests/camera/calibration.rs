@@ -4,6 +4,7 @@ use lenswatch::baseline::MAX_NORMALS;
 use lenswatch::calibrate::{Recipe, StoredBaseline};
 use lenswatch::frame::Fingerprint;
 use lenswatch::monitor::{Alert, Observation, Settings};
+use lenswatch::outputs::{Classes, Outputs, Scale};
 
 use crate::pictures::*;
 use crate::site::*;
@@ -151,4 +152,29 @@ fn a_context_selects_its_own_normal() {
         .baseline;
     let told = |index, name| story(&events(&baseline, Settings::default(), named(index, name)));
     assert_eq!([told(0, "bottles"), told(1, "cans"), told(0, "cans")], ["", "", "+moved"]);
+}
+
+#[test]
+fn stills_whose_class_goes_with_their_light_raise_no_label_shift() {
+    let mut camera = Camera::new(8);
+    let kinds = [(camera.healthy(4), [4.0, 0.0]), (camera.film(4, lit(0.3)), [0.0, 4.0])];
+    let stills = |seed| {
+        let (mut rng, kinds) = (fastrand::Rng::with_seed(seed), &kinds);
+        (0..1500).map(move |index| {
+            let (frames, scores) = &kinds[rng.usize(..2)];
+            let classes =
+                Classes { scores, scale: Scale::Logits, embedding: None, variances: None };
+            Observation {
+                fingerprint: Some(&frames[index % 20]),
+                outputs: Some(Outputs::Classes(classes)),
+                ..Observation::default()
+            }
+        })
+    };
+    let recorder = record(stills(1));
+    let first = recorder.calibrate(&Recipe::default()).unwrap().baseline;
+    let relearned = recorder.replace_model(&first.view(), &Recipe::default()).unwrap().baseline;
+    for baseline in [first, relearned] {
+        assert_eq!(story(&events(&baseline, Settings::default(), stills(2))), "");
+    }
 }

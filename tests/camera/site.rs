@@ -89,7 +89,8 @@ pub fn events<'a>(
     seen: impl Iterator<Item = Observation<'a>>,
 ) -> Vec<Event> {
     let baseline = baseline.view();
-    let mut monitor = Monitor::new(&baseline, settings, &mut []).unwrap();
+    let mut memory = vec![0.0; Monitor::memory_len(&baseline)];
+    let mut monitor = Monitor::new(&baseline, settings, &mut memory).unwrap();
     seen.flat_map(|seen| monitor.observe(&seen)).collect()
 }
 
