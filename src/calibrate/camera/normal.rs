@@ -6,7 +6,7 @@ use crate::baseline::camera::{
     Band, CameraNormal, MAX_PALETTES, MAX_RELIEFS, MEASURES, Repeats, TileBands,
 };
 use crate::frame::TILES;
-use crate::monitor::camera::{Comparison, Look, Match, Measure, Measures, PEDESTAL};
+use crate::monitor::camera::{Comparison, Look, Match, Measure, Measures, PEDESTAL, products};
 use crate::stats::dependence::Dependence;
 use crate::stats::numeric::{quantile, sorted};
 
@@ -136,14 +136,22 @@ impl OwnedNormal {
 }
 
 /// Whether the view changes steadily with time, as the road ahead of a car does even while the
-/// horizon and the lanes stay in place. Noise lowers the likeness of near and far frames alike.
+/// horizon and the lanes stay in place. A fixed view has some background that does not, however
+/// busy the rest, and noise lowers the likeness of near and far frames alike.
 fn slides_past(looks: &[&Look]) -> bool {
-    let cosines = |lag: usize| {
-        let pairs = looks.iter().zip(looks.iter().skip(lag));
-        in_order(pairs.filter_map(|(a, b)| Some(Match::best(a, &[b.relief])?.cosine)))
+    let background = |(a, b): (&&Look, &&Look)| {
+        let shared = products(&a.relief, &b.relief);
+        let cosine = |tile: usize| {
+            shared[tile] as f32 / (a.energy[tile] as f32 * b.energy[tile] as f32).sqrt().max(1.0)
+        };
+        quantile(&in_order((0..TILES).map(cosine)), 0.8)
     };
-    let (near, far) = (quantile(&cosines(3), 0.8), quantile(&cosines(looks.len() / 2), 0.8));
-    near < 0.9 && far < near - 0.08
+    let whole =
+        |(a, b): (&&Look, &&Look)| Match::best(a, &[b.relief]).map_or(0.0, |best| best.cosine);
+    let pairs = |lag: usize| looks.iter().zip(looks.iter().skip(lag));
+    let [near, far] =
+        [3, looks.len() / 2].map(|lag| quantile(&in_order(pairs(lag).map(background)), 0.8));
+    quantile(&in_order(pairs(3).map(whole)), 0.8) < 0.9 && near < 0.99 && far < near - 0.02
 }
 
 fn in_order(values: impl Iterator<Item = f32>) -> Vec<f32> {

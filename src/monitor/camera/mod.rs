@@ -26,6 +26,7 @@ pub(crate) use {
     compare::{Comparison, Match, squared_distance},
     diagnosis::Diagnosis,
     look::{Look, PEDESTAL},
+    relief::products,
     stillness::{Run, Stillness},
     strangeness::Strangeness,
 };

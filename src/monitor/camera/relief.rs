@@ -96,7 +96,7 @@ pub(super) fn dot(a: &[u8], b: &[u8]) -> i32 {
 }
 
 /// The same, tile by tile.
-pub(super) fn products(a: &Relief, b: &Relief) -> TileSums {
+pub(crate) fn products(a: &Relief, b: &Relief) -> TileSums {
     const BAND: usize = COLUMNS * TILE_SIDE;
     let mut sums = [0; TILES];
     let bands = a.as_chunks::<BAND>().0.iter().zip(b.as_chunks::<BAND>().0);
