@@ -77,7 +77,7 @@ fn with_a_state_folder_that_cannot_be_written_it_watches_and_says_so() {
     let frames = site.incident();
     let printed = site.replay(&frames);
     assert_eq!(names(&mock.json("/events")), ["raised too_dark", "cleared too_dark"]);
-    assert!(id(&printed[0]).0 > 1 << 20, "an id that an earlier run may have used");
+    assert!(id(&printed[0]).1 > 1 << 20, "an id that an earlier run may have used");
     assert!(mock.retained("/state").unwrap().contains("cannot write the outbox"));
 }
 

@@ -7,7 +7,7 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use tracing::{info, warn};
@@ -53,21 +53,21 @@ impl Outbox {
         Ok(outbox)
     }
 
-    /// Takes the next boot number. Where starts cannot be counted on disk, the clock's seconds
-    /// serve, since a receiver would drop an event whose id it has seen.
+    /// Takes the next boot number. A receiver drops an id that it has seen, so where the disk
+    /// cannot keep ids apart, the clock does.
     pub fn start(&mut self, now: SystemTime) {
         if self.journal.is_none() {
             return;
         }
-        self.latest = (self.latest.0.saturating_add(1), 0);
-        if !self.lost_count {
-            self.write(&[Record::Boot(self.latest.0)], true);
-        }
-        if self.lost_count || self.write_error.is_some() {
-            let seconds = clock::since_epoch(now).map(|elapsed| elapsed.as_secs());
-            let unique = seconds.unwrap_or_else(|| fastrand::u64(1 << 20..1 << 30));
-            self.latest.0 = self.latest.0.saturating_add(unique);
-            self.write(&[Record::Boot(self.latest.0)], true);
+        let guess = || Duration::from_secs(fastrand::u64(1 << 20..1 << 30));
+        let elapsed = clock::since_epoch(now).unwrap_or_else(guess);
+        let (boot, seq) = self.latest;
+        let step = if self.lost_count { 1 + elapsed.as_secs() } else { 1 };
+        self.latest = (boot.saturating_add(step), 0);
+        self.write(&[Record::Boot(self.latest.0)], true);
+        if self.write_error.is_some() && !self.lost_count {
+            // The next start will take this same number, so this run goes on under the last one.
+            self.latest = (boot, seq.max(elapsed.as_millis() as u64));
         }
     }
 

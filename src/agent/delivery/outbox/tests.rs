@@ -93,7 +93,29 @@ fn events_wait_in_memory_while_the_disk_refuses_and_are_saved_when_it_returns() 
     fs::create_dir(&folder).unwrap();
     outbox.retry();
     assert_eq!(outbox.problems().count(), 0);
-    assert_eq!(drain(&mut started(&folder)), [(NOW + 1, 1), (NOW + 1, 2)]);
+    assert_eq!(drain(&mut started(&folder)), [(0, 1000 * NOW + 1), (0, 1000 * NOW + 2)]);
+}
+
+#[test]
+fn ids_grow_across_runs_that_can_never_write() {
+    let parent = tempfile::tempdir().unwrap();
+    let (folder, away) = (parent.path().join("state"), parent.path().join("away"));
+    fs::create_dir(&folder).unwrap();
+    let mut ids = Vec::new();
+    for (second, is_writable) in (0..).zip([true, false, false, true]) {
+        let mut outbox = Outbox::open(&folder).unwrap();
+        if !is_writable {
+            fs::rename(&folder, &away).unwrap();
+        }
+        outbox.start(UNIX_EPOCH + Duration::from_secs(NOW + second));
+        let mut events = incident();
+        outbox.push(&mut events);
+        ids.extend(events.map(|event| (event.stamp.boot, event.stamp.seq)));
+        if !is_writable {
+            fs::rename(&away, &folder).unwrap();
+        }
+    }
+    assert!(ids.is_sorted_by(|a, b| a < b), "{ids:?}");
 }
 
 #[test]
