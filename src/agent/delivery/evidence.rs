@@ -60,15 +60,16 @@ impl Evidence {
                     format!("{PREFIX}{}-{}-{}.jpg", event.stamp.boot, event.stamp.seq, event.alert);
                 write_atomically(&self.folder.join(name), &jpeg)?;
             }
-            self.prune()
+            self.prune(events.first().map_or(0, |event| event.stamp.boot))
         };
         save().with_context(|| format!("cannot keep evidence in {}", self.folder.display()))
     }
 
-    fn prune(&self) -> Result<()> {
+    fn prune(&self, present_boot: u64) -> Result<()> {
         let entries = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
         let mut ours: Vec<_> = entries.filter_map(|path| Some((age(&path)?, path))).collect();
-        ours.sort();
+        // A higher boot number is from before the state folder was replaced.
+        ours.sort_by_key(|&(age, _)| (age.0 <= present_boot, age));
         let excess = ours.len().saturating_sub(self.most);
         Ok(ours[..excess].iter().try_for_each(|(_, path)| fs::remove_file(path))?)
     }
@@ -90,4 +91,19 @@ fn encode(Picture { layout, bytes, .. }: &Picture) -> Result<Vec<u8>> {
     let mut encoder = JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY);
     encoder.encode(&pixels, layout.width(), layout.height(), ExtendedColorType::Rgb8)?;
     Ok(jpeg)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn new_evidence_outlasts_that_of_a_replaced_state_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let names = ["40-1", "40-2", "1-1", "2-1"].map(|id| format!("{PREFIX}{id}-frozen.jpg"));
+        let paths = names.map(|name| folder.path().join(name));
+        paths.iter().for_each(|path| fs::write(path, "").unwrap());
+        Evidence::new(folder.path().into(), 3).prune(2).unwrap();
+        assert_eq!(paths.map(|path| path.exists()), [false, true, true, true]);
+    }
 }
