@@ -12,6 +12,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use tracing::{info, warn};
 
 use super::Outcome;
+use crate::agent::config;
 use crate::calibrate::model::{D3mOptions, ModelRecipe};
 use crate::calibrate::{Calibrated, Notes, Recipe, Recorder, StoredBaseline};
 use crate::feed::{Feed, FeedOptions, Step};
@@ -35,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "X,Y,W,H", conflicts_with = "extend")]
     ignore: Vec<Region>,
     /// Stop after so much footage, such as 10m. On a live source Ctrl-C also stops and writes
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = config::duration)]
     duration: Option<Duration>,
     /// Overwrite the output file even if it is no baseline that this build can read
     #[arg(long, conflicts_with = "extend")]

@@ -23,6 +23,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 
 use crate::agent::MqttOptions;
+use crate::agent::config::duration;
 use registry::Registry;
 pub use simulation::{Simulation, demonstrate};
 
@@ -40,13 +41,13 @@ pub struct FleetOptions {
     #[arg(long, value_name = "NAME")]
     pub allow_host: Vec<String>,
     /// How long a device may be gone before it counts as offline
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
     pub offline_after: Duration,
     /// The same alert on so many devices is one fleet-wide incident [default: 5, or 1 device in 200]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
     pub widespread_devices: Option<u32>,
     /// How close together those alerts must begin
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
     pub widespread_within: Duration,
     /// The most devices to keep in memory; past it, the healthy and longest silent are forgotten
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..))]

@@ -25,7 +25,7 @@ fn inspect(file: &str) -> Vec<Value> {
 fn a_short_reference_warns_and_is_written() {
     let folder = Folder::new();
     let file = folder.path("a.lwb");
-    let report = record(&file, 1, &["--duration", "2s", "--budget", "0.5", "--ignore", "0,0,40,8"]);
+    let report = record(&file, 1, &["--duration", "2S", "--budget", "0.5", "--ignore", "0,0,40,8"]);
     assert_eq!(report["frames"], 21);
     assert!(!report["warnings"].as_array().unwrap().is_empty());
     let held = inspect(&file).remove(0);

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::tls;
+use crate::agent::config::Span;
+use crate::source::open_text;
 
 const PASSWORD_VARIABLE: &str = "LENSWATCH_MQTT_PASSWORD";
 /// In each direction. rumqttc's own limit of 10 KiB is less than a state with many alerts.
@@ -43,9 +45,8 @@ pub struct MqttOptions {
     #[arg(long = "mqtt-client-id", value_name = "ID")]
     pub client_id: Option<String>,
     /// How often to ping the broker, which gives a client up after 1.5 times this [default: 60s]
-    #[arg(long = "mqtt-keep-alive", value_name = "DURATION", value_parser = humantime::parse_duration)]
-    #[serde(with = "humantime_serde")]
-    pub keep_alive: Option<Duration>,
+    #[arg(long = "mqtt-keep-alive", value_name = "DURATION")]
+    pub keep_alive: Option<Span>,
 }
 
 /// A broker's URL, taken apart.
@@ -72,10 +73,12 @@ impl MqttOptions {
         let id = self.client_id.as_deref().unwrap_or(default_id);
         let mut options = rumqttc::MqttOptions::new(id, &address.host, address.port);
         options.set_max_packet_size(LONGEST_PACKET, LONGEST_PACKET);
-        if let Some(interval) = self.keep_alive {
-            let fits = (1..=u64::from(u16::MAX)).contains(&interval.as_secs());
-            ensure!(fits, "the MQTT keep-alive is {interval:?}, but must be from 1s to 18h");
-            options.set_keep_alive(interval);
+        match self.keep_alive {
+            None => {}
+            Some(Span::Time(interval)) if (1..=u16::MAX.into()).contains(&interval.as_secs()) => {
+                options.set_keep_alive(interval);
+            }
+            Some(other) => bail!("the MQTT keep-alive is {other}, but must be from 1s to 18h"),
         }
         if let Some((username, password)) = self.login(&address.url)? {
             options.set_credentials(username, password);
@@ -125,9 +128,10 @@ impl MqttOptions {
         let username = self.username.clone().unwrap_or_else(|| decoded(url.username()));
         let password = match &self.password_file {
             Some(path) => {
-                let text = std::fs::read_to_string(path)
+                let text = open_text(path)
+                    .and_then(std::io::read_to_string)
                     .with_context(|| format!("cannot read the password file {}", path.display()))?;
-                Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+                Some(text.trim_end_matches(['\r', '\n']).to_owned())
             }
             None => url.password().map(decoded).or_else(|| std::env::var(PASSWORD_VARIABLE).ok()),
         };
