@@ -28,6 +28,7 @@ pub use delivery::courier::Listener;
 pub use delivery::mqtt::{Backoff, MqttOptions, explain as explain_connection_error};
 pub use delivery::outbox::format as outbox_format;
 pub use run::run;
+pub(crate) use service::stop_on_signals;
 use state::Command;
 pub use state::{Agent, Summary};
 pub use watch::Watch;

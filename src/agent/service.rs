@@ -20,8 +20,7 @@ impl Service {
     /// Sets `stop` on SIGTERM and SIGINT.
     pub fn start(stop: Arc<AtomicBool>) -> io::Result<Self> {
         let reload = Arc::default();
-        flag::register(SIGTERM, stop.clone())?;
-        flag::register(SIGINT, stop.clone())?;
+        stop_on_signals(&stop)?;
         flag::register(SIGHUP, Arc::clone(&reload))?;
         let watchdog = sd_notify::watchdog_enabled().map(|limit| (limit / 3, Instant::now()));
         Ok(Self { stop, reload, watchdog })
@@ -45,6 +44,13 @@ impl Service {
             notify(&[NotifyState::Watchdog]);
         }
     }
+}
+
+/// Sets `stop` on SIGTERM and SIGINT. A second signal does no more than the first, since `timeout`
+/// sends each twice: to the process, and to its group.
+pub(crate) fn stop_on_signals(stop: &Arc<AtomicBool>) -> io::Result<()> {
+    flag::register(SIGTERM, stop.clone())?;
+    flag::register(SIGINT, stop.clone()).map(drop)
 }
 
 pub(super) fn ready() {

@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM};
 use tracing::{info, warn};
 
 use super::Outcome;
-use crate::agent::config;
+use crate::agent::{config, stop_on_signals};
 use crate::calibrate::model::{D3mOptions, ModelRecipe};
 use crate::calibrate::{Calibrated, Notes, Recipe, Recorder, StoredBaseline};
 use crate::feed::{Feed, FeedOptions, Step};
@@ -115,11 +114,7 @@ fn check_output(path: &Path, force: bool) -> Result<()> {
 fn record(feed: &mut Feed, duration: Option<Duration>) -> Result<Recorder> {
     let stop = Arc::new(AtomicBool::new(false));
     if feed.is_live() {
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal ends the process at once.
-            signal_hook::flag::register_conditional_default(signal, stop.clone())?;
-            signal_hook::flag::register(signal, stop.clone())?;
-        }
+        stop_on_signals(&stop)?;
         info!("recording; Ctrl-C stops and writes the baseline");
     }
     let bar = feed.progress("Recording");
