@@ -34,8 +34,9 @@ fn a_short_reference_warns_and_is_written() {
         [&held["frame_size"], &held["ignore"], &held["budget"]],
         [&json!([160, 120]), &json!(["0,0,40,8"]), &json!(0.5)]
     );
+    assert!((0.1..0.9).contains(&held["normals"][0]["brightness"].as_f64().unwrap()));
     let text = output(lenswatch().args(["inspect", &file]), b"").stdout;
-    assert_says(&String::from_utf8_lossy(&text), &["160x120", "0,0,40,8", "Normal 1"]);
+    assert_says(&String::from_utf8_lossy(&text), &["160x120", "0,0,40,8", "Normal 1", "  view"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::baseline::model::{ModelTables, Preprocessing};
 use crate::baseline::{Normal, VERSION};
 use crate::calibrate::StoredBaseline;
 use crate::frame::{COLUMNS, FEATURES, ROWS};
+use crate::monitor::camera::{Measure, PEDESTAL};
 use crate::outputs::Signature;
 
 #[derive(Serialize)]
@@ -56,6 +57,9 @@ struct NormalSummary {
     context: Option<String>,
     frames: u64,
     camera_bytes: Option<usize>,
+    fixed_view: Option<bool>,
+    /// From 0 to 1.
+    brightness: Option<f32>,
     model_bytes: Option<usize>,
     confidence: Option<f32>,
 }
@@ -124,6 +128,10 @@ impl NormalSummary {
             context: normal.context.map(str::to_owned),
             frames: normal.frames,
             camera_bytes: normal.camera.as_ref().map(bytes_of),
+            fixed_view: normal.camera.as_ref().map(|camera| camera.fixed),
+            brightness: normal.camera.as_ref().map(|camera| {
+                (camera.band(Measure::Level as usize).usual.exp2() - PEDESTAL).max(0.0) / 255.0
+            }),
             model_bytes: normal.model.as_ref().map(bytes_of),
             confidence: normal.model.as_ref().map(|model| model.confidence()),
         }
@@ -228,6 +236,11 @@ impl fmt::Display for NormalSummary {
                     "limits, and sketches of at most {COLUMNS}x{ROWS} points, {bytes} bytes"
                 ),
             )?;
+        }
+        if let Some((is_fixed, brightness)) = self.fixed_view.zip(self.brightness) {
+            let view = if is_fixed { "fixed" } else { "changing, so `moved` is never raised" };
+            row(f, "  view", format_args!("{view}"))?;
+            row(f, "  brightness", format_args!("{:.0} %", 100.0 * brightness))?;
         }
         if let Some((bytes, confidence)) = self.model_bytes.zip(self.confidence) {
             row(
