@@ -15,7 +15,7 @@ use crate::agent::{config, stop_on_signals};
 use crate::calibrate::model::{D3mOptions, ModelRecipe};
 use crate::calibrate::{Calibrated, Notes, Recipe, Recorder, StoredBaseline};
 use crate::feed::{Feed, FeedOptions, Step};
-use crate::frame::{MAX_REGIONS, Region};
+use crate::frame::Region;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +63,6 @@ struct Report {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    ensure!(args.ignore.len() <= MAX_REGIONS, "--ignore takes at most {MAX_REGIONS} regions");
     let stored = args.extend.then(|| StoredBaseline::load(&args.output)).transpose()?;
     check_output(&args.output, args.force)?;
     let old = stored.as_ref().map(StoredBaseline::view);

@@ -9,7 +9,7 @@ use super::Outcome;
 use crate::analysis::{self, Batch, DriftOptions, FeatureKind, ReadOptions, Reference, Report};
 use crate::calibrate::StoredBaseline;
 use crate::feed::{FeedOptions, OutputFiles};
-use crate::frame::{MAX_REGIONS, Region};
+use crate::frame::Region;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -117,7 +117,6 @@ impl Inputs {
         needs_pixels: bool,
         work: impl FnOnce(Reference, &Batch) -> Result<T>,
     ) -> Result<T> {
-        ensure!(self.ignore.len() <= MAX_REGIONS, "--ignore takes at most {MAX_REGIONS} regions");
         let previews = self.html.is_some() && !self.no_images;
         let thumbnails = (needs_pixels || previews).then_some(self.thumbnail);
         let options = ReadOptions {

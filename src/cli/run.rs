@@ -10,7 +10,6 @@ use serde::Serialize;
 use super::{Outcome, print, reader_left};
 use crate::agent::{self, Invocation};
 use crate::message::EventMessage;
-use crate::monitor::Change;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,13 +40,6 @@ pub(super) struct Line<'a>(pub &'a EventMessage);
 
 impl fmt::Display for Line<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let EventMessage { event, alert, severity, frame, account, stamp, .. } = self.0;
-        let time = stamp.time.as_deref().unwrap_or("(clock unset)");
-        match (event, severity) {
-            (Change::Raised, Some(severity)) => {
-                write!(f, "{time}  frame {frame}  RAISED {alert} ({severity}): {}", account.message)
-            }
-            _ => write!(f, "{time}  frame {frame}  cleared {alert}"),
-        }
+        write!(f, "{}  {}", self.0.stamp.time.as_deref().unwrap_or("(clock unset)"), self.0)
     }
 }

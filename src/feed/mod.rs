@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use crate::baseline::Baseline;
 use crate::baseline::model::Preprocessing;
 use crate::calibrate::model::ModelRecipe;
-use crate::frame::{Frame, Region, Scanner};
+use crate::frame::{Frame, MAX_REGIONS, Region, Scanner};
 use crate::model::Model;
 use crate::monitor::{Millis, Observation};
 use crate::source::{Kind, Progress, Sample, Setup};
@@ -23,7 +23,7 @@ use files::Files;
 use folders::ClassFolders;
 pub use options::{FeedOptions, OutputFiles};
 use playlist::Playlist;
-pub use progress::progress_bar;
+pub(crate) use progress::progress_bar;
 
 /// What a call to [`Feed::next`] found.
 pub enum Step<'a> {
@@ -80,6 +80,7 @@ impl Feed {
         baseline: Option<&Baseline>,
     ) -> Result<Self> {
         options.check()?;
+        ensure!(ignore.len() <= MAX_REGIONS, "--ignore takes at most {MAX_REGIONS} regions");
         let (live, fail_fast) = (options.live.unwrap_or(false), options.fail_fast);
         let setup = Setup { raw: options.raw_layout()?, live, fail_fast, ignore: ignore.to_vec() };
         let kinds = Kind::of_all(sources, &setup)?;
@@ -242,11 +243,6 @@ impl Feed {
         self.playlist.as_ref().is_some_and(Playlist::is_live)
     }
 
-    /// Whether it has a SOURCE. An app on a socket may still send no frames.
-    pub fn has_frames(&self) -> bool {
-        self.playlist.is_some()
-    }
-
     /// Whether a model or a file gives outputs. An app on a socket may send some without.
     pub fn has_outputs(&self) -> bool {
         self.model.is_some() || self.files.has_outputs()
@@ -285,7 +281,7 @@ impl Feed {
     }
 
     /// A [`progress_bar`] of this feed's length.
-    pub fn progress(&self, doing: &'static str) -> indicatif::ProgressBar {
+    pub(crate) fn progress(&self, doing: &'static str) -> indicatif::ProgressBar {
         progress_bar(doing, self.length())
     }
 }

@@ -78,21 +78,6 @@ pub struct OutputFiles {
 }
 
 impl FeedOptions {
-    /// These options, with `fallback`'s for those left out.
-    pub fn or(self, fallback: Self) -> Self {
-        Self {
-            raw: self.raw.or(fallback.raw),
-            stride: self.stride.or(fallback.stride),
-            range: self.range.or(fallback.range),
-            matrix: self.matrix.or(fallback.matrix),
-            fps: self.fps.or(fallback.fps),
-            live: self.live.or(fallback.live),
-            fail_fast: self.fail_fast || fallback.fail_fast,
-            outputs: self.outputs.or(fallback.outputs),
-            model: self.model.or(fallback.model),
-        }
-    }
-
     /// Refuses options that are out of range or contradict each other. It opens no file.
     pub fn check(&self) -> Result<()> {
         if let Some(fps) = self.fps {
@@ -124,18 +109,6 @@ impl FeedOptions {
 impl OutputFiles {
     pub(super) fn labels_are_folders(&self) -> bool {
         self.labels.as_ref().is_some_and(|labels| labels.as_os_str() == "folders")
-    }
-
-    /// These files, with `fallback`'s for those left out.
-    pub fn or(self, fallback: Self) -> Self {
-        Self {
-            logits: self.logits.or(fallback.logits),
-            probabilities: self.probabilities.or(fallback.probabilities),
-            embeddings: self.embeddings.or(fallback.embeddings),
-            variances: self.variances.or(fallback.variances),
-            detections: self.detections.or(fallback.detections),
-            labels: self.labels.or(fallback.labels),
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The JSON payloads and their topics.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize, Serializer};
@@ -93,6 +94,19 @@ impl EventMessage {
             frame: event.frame,
             account: if raised { wording::account(event, baseline) } else { Default::default() },
             stamp,
+        }
+    }
+}
+
+/// One line, without the time.
+impl fmt::Display for EventMessage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { alert, frame, account, .. } = self;
+        match self.severity {
+            Some(severity) => {
+                write!(f, "frame {frame}  RAISED {alert} ({severity}): {}", account.message)
+            }
+            None => write!(f, "frame {frame}  cleared {alert}"),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::baseline::model::{MixLimits, ModelNormal, ModelTables, Reading, Score
 use crate::calibrate::Notes;
 use crate::outputs::Signature;
 use crate::stats::dependence::Dependence;
-use crate::stats::numeric::mean;
+use crate::stats::numeric::{mean, ranked};
 use crate::stats::table::Table;
 
 /// The smallest rise of the mean score that counts, in standard deviations.
@@ -132,9 +132,7 @@ fn limit_mix(normal: &mut ModelNormal, readings: &[Reading], of: Dependence, exp
 
 /// The few classes whose comings and goings show the pace of the whole mix.
 fn commonest(shares: Table) -> impl Iterator<Item = usize> {
-    let mut classes: Vec<_> = (0..shares.len()).collect();
-    classes.sort_by(|&a, &b| shares.at(b).total_cmp(&shares.at(a)));
-    classes.into_iter().take(3)
+    ranked(shares.values().map(f64::from)).into_iter().take(3)
 }
 
 fn describe(normal: &ModelNormal, frames: usize, notes: &mut Notes) {

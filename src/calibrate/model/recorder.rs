@@ -12,7 +12,7 @@ use crate::outputs::{
     Classes, Detection, MAX_CLASSES, MAX_EMBEDDING, Mismatch, Outputs, Scale, Signature,
     class_count,
 };
-use crate::stats::numeric::{median, spaced};
+use crate::stats::numeric::{median, thinned};
 
 /// The most memory that the sample takes.
 const MOST_BYTES: usize = 16 << 20;
@@ -97,7 +97,7 @@ impl Said {
     fn new(outputs: &Outputs, signature: Signature) -> Self {
         match *outputs {
             Outputs::Detections(found) => Self::Detections {
-                sample: spaced(found.len(), MOST_DETECTIONS).iter().map(|&at| found[at]).collect(),
+                sample: thinned(found, MOST_DETECTIONS).into(),
                 found: found.len() as u32,
             },
             Outputs::Classes(Classes { scores, scale, embedding, variances }) => {

@@ -8,7 +8,7 @@ use crate::baseline::model::{Accuracy, ModelTables};
 use crate::calibrate::Notes;
 use crate::outputs::{Classes, Logits, Mismatch, Outputs, Signature, class_count};
 use crate::stats::dependence::Dependence;
-use crate::stats::numeric::{sorted, spaced};
+use crate::stats::numeric::{sorted, thinned};
 use crate::stats::table::OwnedTable;
 
 const DRAWS: u32 = 5000;
@@ -27,7 +27,7 @@ pub(super) fn fit(
 ) -> Result<OwnedTables> {
     let outputs: Vec<_> = rows.iter().filter_map(|row| classes_of(row)).collect();
     let classes = count_classes(rows, signature, recipe.class_names.len());
-    let sample: Vec<_> = thinned(&outputs, classes);
+    let sample: Vec<_> = within_most_logits(&outputs, classes);
     let head = (!signature.has_variances()).then(|| vbll::fit(&sample, outputs.len())).flatten();
     let labelled = rows.iter().filter_map(|row| Some((classes_of(row)?, row.label? as usize)));
     let labelled: Vec<_> =
@@ -56,11 +56,8 @@ fn classes_of(row: &Row) -> Option<Classes<'_>> {
     if let Outputs::Classes(classes) = row.outputs() { Some(classes) } else { None }
 }
 
-fn thinned<T: Copy>(items: &[T], classes: usize) -> Vec<T> {
-    spaced(items.len(), (MOST_LOGITS / classes).clamp(1, 4000))
-        .iter()
-        .map(|&at| items[at])
-        .collect()
+fn within_most_logits<T: Copy>(items: &[T], classes: usize) -> Vec<T> {
+    thinned(items, (MOST_LOGITS / classes).clamp(1, 4000))
 }
 
 fn count_classes(rows: &[&Row], signature: Signature, named: usize) -> usize {
@@ -118,7 +115,7 @@ fn lowest_temperature([mut low, mut high]: [f32; 2], suffices: impl Fn(f32) -> b
 
 /// Temperature scaling, then the threshold of average thresholded confidence (ATC).
 fn accuracy<'a>(labelled: &[(Logits, usize)], shares: &'a OwnedTable) -> Option<Accuracy<'a>> {
-    let sample = thinned(labelled, labelled.first()?.0.classes());
+    let sample = within_most_logits(labelled, labelled.first()?.0.classes());
     let loss = |temperature: f32| -> f64 {
         let losses = sample.iter().map(|(logits, label)| {
             let gap = (logits.at(logits.best()) - logits.at(*label)) / temperature;

@@ -1,12 +1,10 @@
 //! Events from the firmware: postcard in COBS, so that each ends with its only zero byte.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::Result;
-use serde::Serialize;
 use tracing::warn;
 
 use crate::baseline::Baseline;
@@ -36,7 +34,7 @@ pub(super) fn print_all(path: &Path, baseline: &Baseline, json: bool) -> Result<
             Some(event) => {
                 seq += 1;
                 let stamp = Stamp { seq, ..Stamp::default() };
-                print(json, &Line(EventMessage::new(&event, baseline, stamp)))?;
+                print(json, &EventMessage::new(&event, baseline, stamp))?;
             }
             None => damaged += record.len(),
         }
@@ -46,20 +44,4 @@ pub(super) fn print_all(path: &Path, baseline: &Baseline, json: bool) -> Result<
         warn!("{damaged} bytes of {} are no whole event", path.display());
     }
     Ok(())
-}
-
-/// Without a time, since the firmware has no calendar.
-#[derive(Serialize)]
-struct Line(EventMessage);
-
-impl fmt::Display for Line {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let EventMessage { alert, severity, frame, account, .. } = &self.0;
-        match severity {
-            Some(severity) => {
-                write!(f, "frame {frame}  RAISED {alert} ({severity}): {}", account.message)
-            }
-            None => write!(f, "frame {frame}  cleared {alert}"),
-        }
-    }
 }

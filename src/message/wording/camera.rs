@@ -1,6 +1,7 @@
 //! Sentences about the picture.
 
 use super::{Account, advice};
+use crate::frame::{CELL_NAMES, COLUMNS, ROWS, TILE_SIDE, TILES};
 use crate::monitor::Alert;
 use crate::monitor::camera::{CameraDetail, Measure};
 
@@ -12,7 +13,7 @@ pub fn account(alert: Alert, detail: CameraDetail) -> Account {
             _ => change_in_words(measure, change),
         },
         CameraDetail::Patch(tiles) if tiles != 0 => {
-            let (region, percent) = (region(tiles), tiles.count_ones() * 100 / 48);
+            let (region, percent) = (region(tiles), tiles.count_ones() as usize * 100 / TILES);
             account.region = Some(region.to_owned());
             match region {
                 "whole" => "Nearly all of the picture is hidden.".to_owned(),
@@ -63,13 +64,16 @@ fn change_in_words(measure: Measure, change: f32) -> String {
 
 /// Where the middle of some tiles lies, in the names of the fingerprint's cells.
 fn region(tiles: u64) -> &'static str {
-    let mean = |part: fn(u32) -> u32, len: f32| {
-        let sum: u32 = (0..48).filter(|tile| tiles >> tile & 1 == 1).map(part).sum();
-        let share = (sum as f32 / tiles.count_ones() as f32 + 0.5) / len;
+    const ACROSS: usize = COLUMNS / TILE_SIDE;
+    let count = tiles.count_ones() as usize;
+    let third = |part: fn(usize) -> usize, len: usize| {
+        let sum: usize = (0..TILES).filter(|tile| tiles >> tile & 1 == 1).map(part).sum();
+        let share = (sum as f32 / count as f32 + 0.5) / len as f32;
         usize::from(share > 0.4) + usize::from(share > 0.6)
     };
-    if tiles.count_ones() >= 40 {
+    if count >= TILES * 5 / 6 {
         return "whole";
     }
-    crate::frame::CELL_NAMES[3 * mean(|tile| tile / 8, 6.0) + mean(|tile| tile % 8, 8.0)]
+    CELL_NAMES
+        [3 * third(|tile| tile / ACROSS, ROWS / TILE_SIDE) + third(|tile| tile % ACROSS, ACROSS)]
 }
