@@ -10,7 +10,7 @@ pub mod config;
 pub mod control;
 mod delivery;
 mod device;
-pub mod doctor;
+pub(crate) mod doctor;
 mod folder;
 mod incidents;
 mod learning;
@@ -23,11 +23,14 @@ mod state;
 mod watch;
 mod worker;
 
-pub use config::{Config, Invocation};
+pub use config::Config;
+pub(crate) use config::Invocation;
 pub use delivery::courier::Listener;
-pub use delivery::mqtt::{Backoff, MqttOptions, explain as explain_connection_error};
+pub use delivery::mqtt::MqttOptions;
+#[cfg(feature = "fleet")]
+pub(crate) use delivery::mqtt::{Backoff, explain as explain_connection_error};
 pub use delivery::outbox::format as outbox_format;
-pub use run::run;
+pub(crate) use run::run;
 pub(crate) use service::stop_on_signals;
 use state::Command;
 pub use state::{Agent, Summary};

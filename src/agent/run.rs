@@ -25,7 +25,7 @@ enum Ending {
 }
 
 /// Watches until the source ends, a signal comes or `stop` is set. SIGHUP loads `invocation` again.
-pub fn run(
+pub(crate) fn run(
     config: Config,
     invocation: &Invocation,
     listener: Listener,

@@ -88,11 +88,12 @@ pub struct Agent {
 
 /// The last line of a run.
 #[derive(Clone, Debug, Serialize)]
-#[allow(missing_docs)]
 pub struct Summary {
     v: u8,
     event: &'static str,
+    /// Observations since the start.
     pub frames: u64,
+    /// The incidents that are still open.
     pub active: Vec<Alert>,
 }
 

@@ -21,11 +21,14 @@ use crate::monitor::Alert;
 
 /// An MQTT message to publish.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
 pub struct Publication {
+    /// The whole topic.
     pub topic: String,
+    /// Empty to delete a retained message.
     pub payload: String,
+    /// How it is acknowledged.
     pub qos: QoS,
+    /// Whether the broker keeps it for later subscribers.
     pub retain: bool,
 }
 

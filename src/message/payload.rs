@@ -15,11 +15,14 @@ pub const PAYLOAD_VERSION: u8 = 1;
 
 /// A topic under `lenswatch/<device>/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Topic {
+    /// Each [`EventMessage`], in order.
     Events,
+    /// The [`StateMessage`], retained.
     State,
+    /// `online` or `offline`, retained.
     Status,
+    /// [`Telemetry`] at intervals.
     Telemetry,
 }
 
@@ -67,17 +70,22 @@ impl Stamp {
 
 /// A raised or cleared event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct EventMessage {
+    /// [`PAYLOAD_VERSION`].
     pub v: u8,
+    /// Whether the incident begins or ends.
     pub event: Change,
+    /// What it is about.
     pub alert: Alert,
+    /// Only on a raised event.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
+    /// The frame that decided it, from 0 at each start.
     pub frame: u64,
     /// Only on a raised event.
     #[serde(flatten)]
     pub account: wording::Account,
+    /// Who sent it, and when.
     #[serde(flatten)]
     pub stamp: Stamp,
 }
@@ -114,10 +122,12 @@ impl fmt::Display for EventMessage {
 /// What the agent is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[allow(missing_docs)]
 pub enum Mode {
+    /// Recording a baseline, or a part of one.
     Learning,
+    /// Comparing with the baseline.
     Watching,
+    /// Raising and learning nothing.
     Paused,
 }
 
@@ -130,22 +140,25 @@ impl Mode {
 
 /// How far learning has come, in observed time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct Learning {
+    /// So far.
     pub seconds: u64,
+    /// In all. For a goal in frames it is an estimate.
     pub of_seconds: u64,
 }
 
 /// The retained state of a device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct StateMessage {
+    /// [`PAYLOAD_VERSION`].
     pub v: u8,
+    /// What the agent is doing.
     pub mode: Mode,
     /// Each open incident's raised event.
     pub active: Vec<EventMessage>,
     /// The baseline's id, in eight hex digits.
     pub baseline: Option<String>,
+    /// Only while it learns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub learning: Option<Learning>,
     /// What hinders the agent itself, such as a full disk.
@@ -153,6 +166,7 @@ pub struct StateMessage {
     pub problems: Vec<String>,
     /// Of the latest event that this state takes in, so that a late event cannot undo it.
     pub boot: u64,
+    /// Of that same event.
     pub seq: u64,
 }
 

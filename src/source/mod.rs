@@ -25,7 +25,9 @@ pub use raw::RawFormat;
 pub(crate) use sample::{OwnedOutputs, Sample};
 pub use table::Rows;
 pub(crate) use table::{Labels, match_names};
-pub use video::{hide_camera_url, identity, redact};
+#[cfg(feature = "analysis")]
+pub(crate) use video::redact;
+pub(crate) use video::{hide_camera_url, identity};
 
 use crate::frame::Region;
 

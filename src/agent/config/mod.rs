@@ -92,7 +92,7 @@ pub struct Config {
 
 /// The command line's part of the configuration, from which the whole is loaded and reloaded.
 #[derive(Clone, clap::Args)]
-pub struct Invocation {
+pub(crate) struct Invocation {
     /// A TOML file with any of these settings, and the rules for each alert. Flags override it
     #[arg(short, long, value_name = "FILE.toml")]
     config: Option<PathBuf>,

@@ -10,9 +10,10 @@ use crate::monitor::{Hold, Millis};
 
 /// `90s`, `2h`, `500 frames`, or a bare number of seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Span {
+    /// Observed time.
     Time(Duration),
+    /// Observations.
     Frames(u32),
 }
 

@@ -19,23 +19,33 @@ const SOCKET: &str = "control.sock";
 /// What to ask of an agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "lowercase", deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Request {
+    /// Only say how it stands.
     Status,
+    /// Raise and learn nothing.
     Pause {
+        /// For so long, or else until `Resume`.
         seconds: Option<f64>,
     },
+    /// End a pause.
     Resume,
+    /// Make what was lately seen a further normal.
     Accept {
+        /// Even during a camera fault.
         #[serde(default)]
         force: bool,
     },
+    /// Learn the baseline anew.
     Relearn {
+        /// Keep the camera's part.
         #[serde(default)]
         model_only: bool,
+        /// From so much observed time.
         seconds: Option<f64>,
+        /// Or from so many frames. With neither, from `--learn` or as much as the baseline had.
         frames: Option<u32>,
     },
+    /// Restore the previous baseline, or abandon a `Relearn`.
     Rollback,
 }
 

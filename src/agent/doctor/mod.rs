@@ -30,7 +30,7 @@ const TRIAL_TIME: Duration = Duration::from_secs(10);
 const ROOM_BYTES: u64 = 32 << 20;
 
 /// With `config_only`, it touches no camera, model, broker or state folder.
-pub fn examine(invocation: &Invocation, config_only: bool) -> Report {
+pub(crate) fn examine(invocation: &Invocation, config_only: bool) -> Report {
     let mut report = Report::default();
     let config = invocation.load().and_then(|config| {
         Outlets::new(&config, &config.device())?;

@@ -11,14 +11,17 @@ use crate::monitor::{Alert, Detail, Event};
 /// What a raised event says beyond its alert. A field that does not apply is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[allow(missing_docs)]
 pub struct Account {
+    /// The frame on which the trouble began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since_frame: Option<u64>,
+    /// What was found, and what to do about it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// The evidence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f32>,
+    /// The score at which it counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f32>,
     /// The camera fault that explains it.
@@ -27,17 +30,22 @@ pub struct Account {
     /// The part of the picture.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
+    /// The colour moments that moved most.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub top_drift_features: Vec<String>,
+    /// Of recent frames' colour moments from the reference's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wasserstein_distance: Option<f32>,
+    /// The maximum mean discrepancy of the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mmd_score: Option<f32>,
     /// The classes whose share moved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub classes: Vec<String>,
+    /// From 0 to 1, estimated without labels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_accuracy: Option<f32>,
+    /// Its lower and upper bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_accuracy_interval: Option<[f32; 2]>,
 }

@@ -71,13 +71,18 @@ pub struct Header {
 
 /// A [`Layout`] on the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct FrameHeader {
+    /// In pixels.
     pub width: u32,
+    /// In pixels.
     pub height: u32,
+    /// The order of bytes.
     pub format: PixelFormat,
+    /// Bytes from one row to the next, if rows are padded.
     pub stride: Option<usize>,
+    /// Of YUV frames; limited if it is not said.
     pub range: Option<Range>,
+    /// Of YUV frames; BT.601 if it is not said.
     pub matrix: Option<Matrix>,
 }
 

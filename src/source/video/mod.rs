@@ -7,5 +7,5 @@ mod y4m;
 
 pub(super) use ffmpeg::Ffmpeg;
 pub(super) use url::{CameraUrl, is_url};
-pub use url::{hide_camera_url, identity, redact};
+pub(crate) use url::{hide_camera_url, identity, redact};
 pub(super) use y4m::Y4m;

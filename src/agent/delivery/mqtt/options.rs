@@ -68,7 +68,7 @@ impl MqttOptions {
 
     /// Settings for a clean session. It reads the password and the certificates anew, so that
     /// renewed ones take effect. `default_id` serves unless the user has set a client id.
-    pub fn client_options(&self, default_id: &str) -> Result<rumqttc::MqttOptions> {
+    pub(crate) fn client_options(&self, default_id: &str) -> Result<rumqttc::MqttOptions> {
         let address = self.address()?;
         let id = self.client_id.as_deref().unwrap_or(default_id);
         let mut options = rumqttc::MqttOptions::new(id, &address.host, address.port);
