@@ -25,6 +25,7 @@ const LONGEST_PACKET: usize = 256 << 10;
 pub struct MqttOptions {
     /// The broker: mqtt://HOST[:1883], or mqtts://HOST[:8883] for TLS
     #[arg(long = "mqtt", id = "mqtt", value_name = "URL")]
+    #[allow(rustdoc::broken_intra_doc_links, reason = "it is help text")]
     pub url: Option<String>,
     /// Trust only this certificate authority (PEM), not the system's
     #[arg(long = "mqtt-ca", value_name = "FILE")]
