@@ -144,8 +144,10 @@ impl YuvToRgb {
     }
 
     /// Unclamped, on a scale of 0 to 255.
+    #[inline]
     pub fn apply(&self, [y, u, v]: [f32; 3]) -> [f32; 3] {
         let [y, u, v] = [y - self.zero[0], u - self.zero[1], v - self.zero[2]];
-        self.weights.map(|row| row[0] * y + row[1] * u + row[2] * v)
+        let mix = |row: [f32; 3]| row[0] * y + row[1] * u + row[2] * v;
+        [mix(self.weights[0]), mix(self.weights[1]), mix(self.weights[2])]
     }
 }

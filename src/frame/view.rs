@@ -66,4 +66,21 @@ impl RgbRow<'_> {
             None => values,
         }
     }
+
+    /// The same for many columns at once, as a plane each of red, green and blue.
+    #[cfg(feature = "model")]
+    pub(crate) fn pick(&self, columns: &[usize], mut planes: [&mut [f32]; 3]) {
+        for ((channel, row), plane) in self.channels.into_iter().zip(&mut planes) {
+            for (value, &x) in plane.iter_mut().zip(columns) {
+                *value = channel.at(row, x.min(self.last)).into();
+            }
+        }
+        let (Some(yuv), [red, green, blue]) = (self.yuv, planes) else { return };
+        // Adding 2²³ rounds, and vectorizes where `round` does not.
+        let level = |value: f32| (value.clamp(0.0, 255.0) + 8_388_608.0) - 8_388_608.0;
+        for ((red, green), blue) in red.iter_mut().zip(green).zip(blue) {
+            let rgb = yuv.apply([*red, *green, *blue]);
+            (*red, *green, *blue) = (level(rgb[0]), level(rgb[1]), level(rgb[2]));
+        }
+    }
 }

@@ -57,18 +57,13 @@ impl Shape {
     }
 }
 
-/// Two neighbouring pixels of the frame, and the weight of the second.
-#[derive(Clone, Copy)]
-struct Tap {
-    first: usize,
-    weight: f32,
-}
-
 /// Along one axis, the part of the input that the frame covers and where each pixel comes from.
 #[derive(Default)]
 struct Axis {
     covered: Range<usize>,
-    taps: Vec<Tap>,
+    /// For each, the first of two neighbouring pixels of the frame, and the weight of the second.
+    firsts: Vec<usize>,
+    weights: Vec<f32>,
 }
 
 impl Axis {
@@ -80,11 +75,15 @@ impl Axis {
         let covered = start.max(0.0) as usize..(start + shown).min(target) as usize;
         let taps = covered.clone().map(|at| {
             let from = ((at as f64 - start + 0.5) * source / shown - 0.5).clamp(0.0, source - 1.0);
-            Tap { first: from as usize, weight: from.fract() as f32 }
+            (from as usize, from.fract() as f32)
         });
-        Self { taps: taps.collect(), covered }
+        let (firsts, weights) = taps.unzip();
+        Self { covered, firsts, weights }
     }
 }
+
+/// A row's red, green and blue.
+type Planes = [Vec<f32>; 3];
 
 /// Resizes bilinearly, as OpenCV does by default, then scales and arranges the channels.
 pub struct Input {
@@ -96,7 +95,9 @@ pub struct Input {
     frame_size: [u32; 2],
     axes: [Axis; 2],
     /// The two rows of the frame last read, at the input's width, with their numbers.
-    rows: [(usize, Vec<[f32; 3]>); 2],
+    rows: [(usize, Planes); 2],
+    /// The frame's columns that a row is made from: every first one, then every second if needed.
+    columns: Vec<usize>,
     values: Vec<f32>,
 }
 
@@ -129,6 +130,7 @@ impl Input {
             frame_size: [0; 2],
             axes: Default::default(),
             rows: Default::default(),
+            columns: Vec::new(),
             values: vec![0.0; shape.dimensions().iter().product()],
         })
     }
@@ -139,10 +141,9 @@ impl Input {
             self.fit(frame_size);
         }
         self.rows.iter_mut().for_each(|row| row.0 = usize::MAX);
-        for line in 0..self.axes[1].taps.len() {
-            let tap = self.axes[1].taps[line];
-            self.read_rows(frame, tap);
-            self.write_row(self.axes[1].covered.start + line, tap.weight);
+        for (line, y) in self.axes[1].covered.clone().enumerate() {
+            self.read_rows(frame, self.axes[1].firsts[line]);
+            self.write_row(y, self.axes[1].weights[line]);
         }
         let dimensions = self.shape.dimensions();
         if self.datum == DatumType::F32 {
@@ -164,6 +165,14 @@ impl Input {
         };
         self.axes = [0, 1].map(|axis| Axis::new(frame_size[axis], size[axis], zoom[axis]));
         self.frame_size = frame_size;
+        let Axis { firsts, weights, .. } = &self.axes[0];
+        self.columns.clone_from(firsts);
+        if weights.iter().any(|&weight| weight != 0.0) {
+            self.columns.extend(firsts.iter().map(|first| first + 1));
+        }
+        for plane in self.rows.iter_mut().flat_map(|(_, planes)| planes) {
+            plane.resize(self.columns.len(), 0.0);
+        }
         let plane = self.values.len() / self.shape.channels;
         for (index, value) in self.values.iter_mut().enumerate() {
             let channel =
@@ -173,43 +182,46 @@ impl Input {
         }
     }
 
-    /// Makes `rows` the two that `tap` blends.
-    fn read_rows(&mut self, frame: &Frame, tap: Tap) {
-        if self.rows[1].0 == tap.first {
+    /// Makes `rows` the frame's row `first` and the next.
+    fn read_rows(&mut self, frame: &Frame, first: usize) {
+        if self.rows[1].0 == first {
             self.rows.swap(0, 1);
         }
-        let wanted = [tap.first, tap.first + 1];
-        for ((held, pixels), y) in self.rows.iter_mut().zip(wanted).filter(|(row, y)| row.0 != *y) {
-            let row = frame.rgb_row(y);
-            pixels.clear();
-            pixels.extend(self.axes[0].taps.iter().map(|tap| {
-                let left = row.at(tap.first).map(f32::from);
-                match tap.weight {
-                    0.0 => left,
-                    weight => blend(left, row.at(tap.first + 1).map(f32::from), weight),
+        let weights = &self.axes[0].weights;
+        let wanted = [first, first + 1];
+        for ((held, planes), y) in self.rows.iter_mut().zip(wanted).filter(|(row, y)| row.0 != *y) {
+            frame.rgb_row(y).pick(&self.columns, planes.each_mut().map(Vec::as_mut_slice));
+            for plane in planes {
+                let (lefts, rights) = plane.split_at_mut(weights.len());
+                for ((left, right), &weight) in lefts.iter_mut().zip(rights).zip(weights) {
+                    *left = blend(*left, *right, weight);
                 }
-            }));
+            }
             *held = y;
         }
     }
 
     fn write_row(&mut self, y: usize, weight: f32) {
         let [width, height] = self.shape.size.map(|side| side as usize);
-        let pixel = y * width + self.axes[0].covered.start;
+        let (pixel, len) = (y * width + self.axes[0].covered.start, self.axes[0].covered.len());
+        let [upper, lower] =
+            self.rows.each_ref().map(|(_, planes)| planes.each_ref().map(|plane| &plane[..len]));
         for (channel, &[r, g, b, offset]) in self.mixes.iter().enumerate() {
-            let (start, step) = match self.shape.channels_last {
-                true => (pixel * self.shape.channels + channel, self.shape.channels),
-                false => (channel * width * height + pixel, 1),
-            };
-            let pixels = self.rows[0].1.iter().zip(&self.rows[1].1);
-            for (value, (&upper, &lower)) in self.values[start..].chunks_mut(step).zip(pixels) {
-                let [red, green, blue] = blend(upper, lower, weight);
-                value[0] = r * red + g * green + b * blue + offset;
+            let mixed = (0..len).map(|x| {
+                let level = |color: usize| blend(upper[color][x], lower[color][x], weight);
+                r * level(0) + g * level(1) + b * level(2) + offset
+            });
+            if self.shape.channels_last {
+                let values = self.values[pixel * self.shape.channels + channel..].iter_mut();
+                values.step_by(self.shape.channels).zip(mixed).for_each(|(to, value)| *to = value);
+            } else {
+                let values = self.values[channel * width * height + pixel..].iter_mut();
+                values.zip(mixed).for_each(|(to, value)| *to = value);
             }
         }
     }
 }
 
-fn blend(first: [f32; 3], second: [f32; 3], weight: f32) -> [f32; 3] {
-    [0, 1, 2].map(|color| first[color] + (second[color] - first[color]) * weight)
+fn blend(first: f32, second: f32, weight: f32) -> f32 {
+    first + (second - first) * weight
 }
