@@ -59,7 +59,12 @@ fn convert(strip: &Strip, pixels: &[u8], luma: &mut [u8]) {
         1 => luma.copy_from_slice(pixels),
         2 => each(pixels, luma, |&pair| (u16::from_le_bytes(pair) >> (shift % 16)) as u8),
         3 => each(pixels, luma, |pixel: &[u8; 3]| weigh(pixel[0], pixel[1], pixel[2])),
-        _ => each(pixels, luma, |pixel: &[u8; 4]| weigh(pixel[0], pixel[1], pixel[2])),
+        // Within one word, which needs no shuffle. The first and third bytes share a product.
+        _ => each(pixels, luma, |&pixel| {
+            let pixel = u32::from_le_bytes(pixel);
+            let outer = (pixel & 0x00ff_00ff).wrapping_mul(u32::from(a) << 16 | u32::from(c)) >> 16;
+            ((outer + (pixel >> 8 & 0xff) * u32::from(b) + 128) >> 8) as u8
+        }),
     }
 }
 

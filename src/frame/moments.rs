@@ -49,7 +49,7 @@ impl Moments {
             }
         }
         if strip.yuv.is_some() {
-            self.correlations.add(strip);
+            self.correlations.add(level, strip);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use fearless_simd::{Level, dispatch, i16x16, i32x8, prelude::*, u8x16, u8x32};
+use fearless_simd::{Level, dispatch, i16x16, i32x8, prelude::*, u8x16, u8x32, u16x16};
 
 use super::fingerprint::{COLUMNS, Fingerprint, IGNORED, ROWS, TILE_SIDE, Texture};
 use super::layout::Channel;
@@ -160,7 +160,7 @@ impl Probes {
                     (add(texture.slope, slope), add(texture.bend, bend));
                 let start = usize::from(window.start) << halvings;
                 let columns = start..start + (usize::from(window.len) << halvings);
-                texture.grain += grain(channel, row, columns) * grain_weight;
+                texture.grain += grain(simd, channel, row, columns) * grain_weight;
                 *count += 1;
             }
             if turn == TILE_SIDE - 1 {
@@ -184,21 +184,22 @@ fn sketch_row(
     const EVEN_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
     let mut blend: Line = [0; size_of::<Line>()];
     for (index, blend) in blend[..luma::MOST_POINTS + luma::MARGIN].iter_mut().enumerate() {
-        let mean = |a: u8, b: u8| (u16::from(a) + u16::from(b)).div_ceil(2) as u8;
+        let mean = |a: u8, b: u8| (a | b).wrapping_sub((a ^ b) >> 1);
         *blend = mean(mean(lines[0][index], lines[2][index]), lines[1][index]);
     }
-    let mut words = [0u64; COLUMNS];
-    for (word, window) in words.iter_mut().zip(points) {
-        let bytes = blend[usize::from(window.start) + 1..].first_chunk();
+    let (mut words, mut lens) = ([0u64; COLUMNS], [0; COLUMNS]);
+    for ((word, len), window) in words.iter_mut().zip(&mut lens).zip(points) {
+        let bytes = blend[usize::from(window.start).min(luma::MOST_POINTS) + 1..].first_chunk();
+        *len = window.len;
         *word = u64::from_le_bytes(bytes.copied().unwrap_or_default());
     }
-    for ((point, word), window) in out.iter_mut().zip(words).zip(points) {
+    for ((point, &word), &len) in out.iter_mut().zip(&words).zip(&lens) {
         // Sums the window's bytes within one register.
-        let word = word << (u32::from(64u16.wrapping_sub(window.len.wrapping_mul(8))) % 64);
+        let word = word << (u32::from(64u16.wrapping_sub(len.wrapping_mul(8))) % 64);
         let pairs = (word & EVEN_BYTES).wrapping_add(word >> 8 & EVEN_BYTES);
         let fours = (pairs as u32).wrapping_add((pairs >> 32) as u32);
         let sum = (fours as u16).wrapping_add((fours >> 16) as u16);
-        *point = mean_level(sum, *window, gain, black);
+        *point = mean_level(sum, len, gain, black);
     }
 }
 
@@ -220,13 +221,14 @@ fn plain_sketch_row(
     }
     for (point, &window) in out.iter_mut().zip(points) {
         let bytes = &blend[usize::from(window.start) + 1..][..window.len.into()];
-        *point = mean_level(bytes.iter().map(|&byte| u16::from(byte)).sum(), window, gain, black);
+        *point =
+            mean_level(bytes.iter().map(|&byte| u16::from(byte)).sum(), window.len, gain, black);
     }
 }
 
 #[inline(always)]
-fn mean_level(sum: u16, window: Window, gain: f32, black: f32) -> u8 {
-    let level = (f32::from(sum) / f32::from(window.len) - black) * gain;
+fn mean_level(sum: u16, len: u16, gain: f32, black: f32) -> u8 {
+    let level = (f32::from(sum) / f32::from(len) - black) * gain;
     // Adding 2²³ leaves the nearest whole number in the low bits, and vectorizes where `as` does not.
     (level.clamp(1.0, 255.0) + 8_388_608.0).to_bits() as u8
 }
@@ -277,29 +279,59 @@ fn plain_differences(lines: [&Line; 3], window: Window) -> [[i32; 2]; 2] {
 
 /// The mean squared bend along a short run of one channel's own samples.
 #[inline(always)]
-fn grain(channel: &Channel, row: &[u8], columns: Range<usize>) -> f32 {
+fn grain<S: Simd>(simd: S, channel: &Channel, row: &[u8], columns: Range<usize>) -> f32 {
     let samples = columns.len() >> channel.across;
     if samples < GRAIN_RUN {
         return 0.0;
     }
     let first = (columns.start >> channel.across) + (samples - GRAIN_RUN) / 2;
     let bytes = &row[channel.offset + first * channel.step..];
-    let at = |index: usize| i32::from(bytes[index * channel.step]);
+    let sum = match bytes.first_chunk() {
+        Some(bytes) if !simd.level().is_fallback() => bends(simd, bytes, channel.step),
+        _ => plain_bends(bytes, channel.step),
+    };
+    sum as f32 * (1.0 / (GRAIN_RUN - 2) as f32)
+}
+
+/// The sum of squared bends in a run of samples that lie 1 to 4 bytes apart.
+#[inline(always)]
+fn bends<S: Simd>(simd: S, bytes: &[u8; 4 * GRAIN_RUN], step: usize) -> i32 {
+    static SAMPLES: [[u8; 32]; 4] = {
+        let (mut masks, mut index) = ([[0; 32]; 4], 0);
+        while index < 4 * (GRAIN_RUN - 2) {
+            masks[index % 4][index / 4 * (index % 4 + 1)] = 0xff;
+            index += 1;
+        }
+        masks
+    };
+    let keep = u8x32::from_slice(simd, &SAMPLES[step - 1]);
+    let load = |start: usize| -> u16x16<S> {
+        (u8x32::from_slice(simd, &bytes[start..][..32]) & keep).bitcast()
+    };
+    let (left, middle, right) = (load(0), load(step), load(2 * step));
+    let even: i16x16<S> = ((left & 0xff) + (right & 0xff) - ((middle & 0xff) << 1)).bitcast();
+    let odd: i16x16<S> = ((left >> 8) + (right >> 8) - (middle >> 8 << 1)).bitcast();
+    (even.pairwise_dot_product(even) + odd.pairwise_dot_product(odd)).reduce_sum()
+}
+
+/// The same for CPUs without vectors, and at the end of a frame.
+#[inline(always)]
+fn plain_bends(bytes: &[u8], step: usize) -> i32 {
+    let at = |index: usize| i32::from(bytes[index * step]);
     // Written out, since a microcontroller's build unrolls nothing by itself.
     let [j, i, h, g, f, e, d, c, b, a]: [_; GRAIN_RUN] =
         [at(9), at(8), at(7), at(6), at(5), at(4), at(3), at(2), at(1), at(0)];
     let bend = |left: i32, middle: i32, right: i32| {
         (left + right - 2 * middle) * (left + right - 2 * middle)
     };
-    let sum = bend(a, b, c)
+    bend(a, b, c)
         + bend(b, c, d)
         + bend(c, d, e)
         + bend(d, e, f)
         + bend(e, f, g)
         + bend(f, g, h)
         + bend(g, h, i)
-        + bend(h, i, j);
-    sum as f32 * (1.0 / (GRAIN_RUN - 2) as f32)
+        + bend(h, i, j)
 }
 
 /// Weighs a channel's turn so that the mean over a tile's probes is the mean over R, G and B.

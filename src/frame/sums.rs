@@ -189,13 +189,28 @@ impl<S: Simd> Lanes<S> {
     fn fold(self, used: usize, period: usize, sums: &mut [Sums; 4]) {
         let by_byte = |[even, odd]: [Widened<S>; 2]| [even.low(), odd.low(), even.high, odd.high];
         let (values, squares) = (by_byte(self.sums), by_byte(self.squares));
-        for (position, sums) in sums.iter_mut().take(period).enumerate() {
-            for lane in (position..used).step_by(period) {
+        if period != 3 {
+            // Every fourth byte is of one position, so a whole vector is.
+            for (byte, (values, squares)) in values.iter().zip(&squares).enumerate() {
+                let sums = &mut sums[byte & (period - 1)];
+                sums.sum += total::<S>(*values);
+                sums.squares += total::<S>(*squares);
+            }
+            return;
+        }
+        for (position, sums) in sums.iter_mut().take(3).enumerate() {
+            for lane in (position..used).step_by(3) {
                 sums.sum += u64::from(values[lane % 4][lane / 4]);
                 sums.squares += u64::from(squares[lane % 4][lane / 4]);
             }
         }
     }
+}
+
+/// In two halves, since the sum may pass 32 bits.
+#[inline(always)]
+fn total<S: Simd>(lanes: S::u32s) -> u64 {
+    u64::from((lanes & 0xffff).reduce_sum()) + (u64::from((lanes >> 16).reduce_sum()) << 16)
 }
 
 /// 32-bit sums of 16-bit lanes, in three operations an addition: the low halves' sum is what is

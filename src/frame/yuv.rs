@@ -3,13 +3,19 @@
 //! RGB is linear in YUV, so its means follow from theirs, and its variances from their variances
 //! and correlations. Only the correlations come from a sample.
 
+use fearless_simd::{Level, dispatch};
+
 use super::format::YuvToRgb;
 use super::moments::band;
 use super::scanner::Strip;
 
 /// Sampled rows in the frame, and sampled points in each row of a cell.
-const ROWS: usize = 48;
-const POINTS: usize = 8;
+const ROWS: usize = 96;
+const POINTS: usize = 4;
+const CELL_ROWS: usize = ROWS / 3;
+
+/// `[1, Y, U, V]` at each of a cell's points. A point that is left out is all zeros.
+type Samples = [[u8; CELL_ROWS * POINTS]; 4];
 
 /// By cell, the sums of products of sampled `[1, Y, U, V]`. Only the upper triangle is kept.
 #[derive(Default)]
@@ -20,30 +26,12 @@ impl Correlations {
         self.0.as_flattened_mut().as_flattened_mut().fill(0);
     }
 
-    pub fn add(&mut self, strip: &Strip) {
-        for index in 0..ROWS {
-            let y = (2 * index + 1) * strip.height / (2 * ROWS);
-            if !strip.rows.contains(&y) {
-                continue;
-            }
-            let [luma, u, v] = &strip.channels;
-            let rows = [strip.row(luma, y), strip.row(u, y), strip.row(v, y)];
-            // Each row starts at another of 16 offsets, so that no column is favoured.
-            let offset = index * 7 % 16;
-            for column in 0..3 {
-                let span = band(strip.width, column);
-                let products = &mut self.0[index * 3 / ROWS * 3 + column];
-                for point in 0..POINTS.min(POINTS * span.len()) {
-                    let x = span.start + (16 * point + offset) * span.len() / (16 * POINTS);
-                    if !strip.mask.touches(x..x + 1, y..y + 1) {
-                        let values = [1, luma.at(rows[0], x), u.at(rows[1], x), v.at(rows[2], x)];
-                        for a in 0..4 {
-                            for b in a..4 {
-                                products[a][b] += u32::from(values[a]) * u32::from(values[b]);
-                            }
-                        }
-                    }
-                }
+    #[inline(never)] // Frames that are not YUV need none of its stack.
+    pub fn add(&mut self, level: Level, strip: &Strip) {
+        for (cell, products) in self.0.iter_mut().enumerate() {
+            let mut values = [[0; CELL_ROWS * POINTS]; 4];
+            if sample(strip, cell, &mut values) {
+                dispatch!(level, _ => add_products(&values, products));
             }
         }
     }
@@ -66,5 +54,50 @@ impl Correlations {
             let shared = 2.0 * (y * u * yu + y * v * yv + u * v * uv);
             (means[channel].clamp(0.0, 255.0), (own + shared).max(0.0))
         })
+    }
+}
+
+/// Returns whether the strip has any of the cell's sampled rows.
+#[inline(never)] // On its own, its loop fits in the registers.
+fn sample(strip: &Strip, cell: usize, values: &mut Samples) -> bool {
+    let span = band(strip.width, cell % 3);
+    let mut any = false;
+    for slot in 0..CELL_ROWS {
+        let index = cell / 3 * CELL_ROWS + slot;
+        let y = (2 * index + 1) * strip.height / (2 * ROWS);
+        if !strip.rows.contains(&y) || span.is_empty() {
+            continue;
+        }
+        any = true;
+        // Each row starts at another of 16 offsets, so that no column is favoured.
+        let offset = index * 7 % 16;
+        let column = |point: usize| span.start + (16 * point + offset) * span.len() / (16 * POINTS);
+        let columns: [usize; POINTS] = core::array::from_fn(column);
+        values[0][slot * POINTS..][..POINTS].fill(1);
+        for (values, channel) in values[1..].iter_mut().zip(&strip.channels) {
+            let row = strip.row(channel, y);
+            for (value, &x) in values[slot * POINTS..][..POINTS].iter_mut().zip(&columns) {
+                *value = channel.at(row, x);
+            }
+        }
+        if !strip.mask.is_empty() {
+            for (point, &x) in columns.iter().enumerate() {
+                if strip.mask.touches(x..x + 1, y..y + 1) {
+                    values.iter_mut().for_each(|values| values[slot * POINTS + point] = 0);
+                }
+            }
+        }
+    }
+    any
+}
+
+#[inline(always)]
+fn add_products(values: &Samples, products: &mut [[u32; 4]; 4]) {
+    for a in 0..4 {
+        for b in a..4 {
+            for (&first, &second) in values[a].iter().zip(&values[b]) {
+                products[a][b] = products[a][b].wrapping_add(u32::from(first) * u32::from(second));
+            }
+        }
     }
 }

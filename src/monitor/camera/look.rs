@@ -1,9 +1,11 @@
 //! What can be said of a picture without a baseline.
 
+use fearless_simd::dispatch;
+
 use super::measure::{Measure, Measures, byte, ranked, stops};
 use super::relief::{self, TileSums};
 use crate::baseline::camera::{Palette, Relief};
-use crate::frame::{FEATURES, Fingerprint, IGNORED, Sketch, TILES, Texture};
+use crate::frame::{FEATURES, Fingerprint, IGNORED, Sketch, TILES, Texture, simd_level};
 
 /// Codes in one stop, for the levels and detail of tiles.
 pub(crate) const CODES_A_STOP: f32 = 24.0;
@@ -37,6 +39,11 @@ impl Measures {
 impl Look {
     #[inline(never)] // Its stack is then free again for the diagnosis.
     pub fn of(fingerprint: &Fingerprint) -> Self {
+        dispatch!(simd_level(), _ => Self::of_inline(fingerprint))
+    }
+
+    #[inline(always)]
+    fn of_inline(fingerprint: &Fingerprint) -> Self {
         let sketch = &fingerprint.sketch;
         let mut measures = Measures::default();
         let (mean, has_ignored) = exposure(sketch, &mut measures);
@@ -124,6 +131,7 @@ fn color(fingerprint: &Fingerprint, measures: &mut Measures) {
     measures[Measure::Green] = green - (red + blue) / 2.0;
 }
 
+#[inline(always)]
 fn texture(
     tiles: &[Texture],
     levels: &[f32; TILES],
@@ -152,8 +160,9 @@ fn texture(
     measures[Measure::NoiseAcross] = stops(floors[0] + FAINT_NOISE);
     measures[Measure::NoiseDown] = stops(floors[1] + FAINT_NOISE);
     measures[Measure::Grain] = stops(floor(&|tile| tile.grain) + FAINT_NOISE);
-    measures[Measure::SharpAcross] = sharpness(tiles, levels, 0, floors[0]);
-    measures[Measure::SharpDown] = sharpness(tiles, levels, 1, floors[1]);
+    for (axis, measure) in [Measure::SharpAcross, Measure::SharpDown].into_iter().enumerate() {
+        measures[measure] = sharpness(tiles, levels, axis, floors[axis]);
+    }
     let fine = |tile: usize| {
         stops(
             (tiles[tile].bend[0] + tiles[tile].bend[1] + 2.0) / (coarse[tile] * coarse[tile] + 4.0),
@@ -166,6 +175,7 @@ fn texture(
 
 /// Each tile with an edge has one vote, so a crisp overlay cannot hide a blurred scene. The noise
 /// is taken out first, since a sensor adds it after the lens has blurred.
+#[inline(always)]
 fn sharpness(tiles: &[Texture], levels: &[f32; TILES], axis: usize, noise: f32) -> f32 {
     let (mut votes, mut weights) = ([0.0; TILES], [0.0; TILES]);
     for (tile, texture) in tiles.iter().enumerate().take(TILES) {

@@ -1,5 +1,7 @@
 //! Where a picture has edges, in a form that light does not change.
 
+use fearless_simd::{Simd, dispatch, i16x16, i32x8, prelude::*, u8x32};
+
 use super::measure::nearest_byte;
 use crate::baseline::camera::Relief;
 use crate::frame::{COLUMNS, IGNORED, ROWS, Sketch, TILE_SIDE, TILES, simd_level};
@@ -22,6 +24,11 @@ pub(super) struct Survey {
 /// Fills in the relief: each point with its neighbours, less the points beyond those. That is coarse
 /// enough to bear a swaying mount. Strong edges saturate, so a faint ground counts beside a lamp.
 pub(super) fn survey(sketch: &Sketch, has_ignored: bool, relief: &mut Relief) -> Survey {
+    dispatch!(simd_level(), _ => survey_inline(sketch, has_ignored, relief))
+}
+
+#[inline(always)]
+fn survey_inline(sketch: &Sketch, has_ignored: bool, relief: &mut Relief) -> Survey {
     let mut survey = Survey { points: [0; TILES], levels: [0; TILES], edges: [0; TILES] };
     let mut columns = [[0u16; COLUMNS]; 3];
     for (y, codes) in relief.as_chunks_mut::<COLUMNS>().0.iter_mut().enumerate() {
@@ -76,6 +83,24 @@ fn four_products((&[a, b, c, d], &[w, x, y, z]): (&[u8; 4], &[u8; 4])) -> i32 {
     height(a) * height(w) + height(b) * height(x) + height(c) * height(y) + height(d) * height(z)
 }
 
+/// The products of two rows, summed by tile.
+#[inline(always)]
+fn row_products<S: Simd>(simd: S, a: &[u8; COLUMNS], b: &[u8; COLUMNS]) -> i32x8<S> {
+    let a: i16x16<S> = (u8x32::from_slice(simd, a) ^ FLAT).bitcast();
+    let b: i16x16<S> = (u8x32::from_slice(simd, b) ^ FLAT).bitcast();
+    (a << 8 >> 8).pairwise_dot_product(b << 8 >> 8) + (a >> 8).pairwise_dot_product(b >> 8)
+}
+
+/// The same over several rows.
+#[inline(always)]
+fn column_products<S: Simd>(simd: S, a: &[[u8; COLUMNS]], b: &[[u8; COLUMNS]]) -> i32x8<S> {
+    let mut sums = i32x8::splat(simd, 0);
+    for (a, b) in a.iter().zip(b) {
+        sums += row_products(simd, a, b);
+    }
+    sums
+}
+
 /// The sum of products of two reliefs, or of parts of them.
 pub(super) fn dot(a: &[u8], b: &[u8]) -> i32 {
     let len = a.len().min(b.len());
@@ -91,8 +116,7 @@ pub(super) fn dot(a: &[u8], b: &[u8]) -> i32 {
         }
         return sum;
     }
-    // Row by row, since a build for size vectorizes only loops that have no remainder.
-    rows_a.iter().zip(rows_b).fold(sum, |sum, (a, b)| a.iter().zip(b).fold(sum, add))
+    sum + dispatch!(simd_level(), simd => column_products(simd, rows_a, rows_b).reduce_sum())
 }
 
 /// The same, tile by tile.
@@ -101,19 +125,14 @@ pub(crate) fn products(a: &Relief, b: &Relief) -> TileSums {
     let mut sums = [0; TILES];
     let bands = a.as_chunks::<BAND>().0.iter().zip(b.as_chunks::<BAND>().0);
     for ((a, b), sums) in bands.zip(sums.as_chunks_mut::<TILES_ACROSS>().0) {
+        let (a, b) = (a.as_chunks::<COLUMNS>().0, b.as_chunks::<COLUMNS>().0);
         if simd_level().is_fallback() {
-            for (a, b) in a.as_chunks::<COLUMNS>().0.iter().zip(b.as_chunks::<COLUMNS>().0) {
+            for (a, b) in a.iter().zip(b) {
                 let fours = a.as_chunks().0.iter().zip(b.as_chunks().0);
                 sums.iter_mut().zip(fours).for_each(|(sum, fours)| *sum += four_products(fours));
             }
-            continue;
-        }
-        let mut columns = [0i32; COLUMNS];
-        for (x, column) in columns.iter_mut().enumerate() {
-            *column = (0..TILE_SIDE).map(|y| product(a[y * COLUMNS + x], b[y * COLUMNS + x])).sum();
-        }
-        for (sum, four) in sums.iter_mut().zip(columns.as_chunks::<TILE_SIDE>().0) {
-            *sum = four.iter().sum();
+        } else {
+            dispatch!(simd_level(), simd => column_products(simd, a, b).store_slice(sums));
         }
     }
     sums
