@@ -1,41 +1,30 @@
-"""Times `lenswatch drift` and `lenswatch ood` beside DataEval, and prints a Markdown table.
-
-    pip install -r benches/requirements.txt
-    python benches/batch.py target/release/lenswatch
+"""Every `drift` and `ood` method on tables, beside DataEval where it has the method.
 
 Both get 1,000 reference rows and 64 shifted ones, and both must find the shift. lenswatch is timed
 as a whole process, from its start to its JSON. DataEval is timed from `fit` to the end of
-`predict`, already imported and with its data in memory. Each figure is CPU time on one thread, the
-best of several runs.
+`predict`, already imported and with its data in memory.
 """
 
-import argparse
-import json
-import os
-import resource
 import statistics
-import subprocess
-import tempfile
 import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from dataeval import config, shift
+from harness import Bench, best_time, millis, row, table
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 Table: TypeAlias = NDArray[np.float32]
 
 REFERENCE, QUERY, WIDTHS = 1000, 64, (54, 512)
 # DataEval's BWS takes a third of a second a column, so it gets a few and its time is scaled up.
 BWS_COLUMNS = 9
-SECONDS_A_CASE = 0.3
+MODEL_TESTS, CLASSES = ("entropy", "labels", "d3m", "d3m-max"), 10
 
 
 @dataclass(frozen=True)
@@ -100,86 +89,70 @@ CASES = (
 )
 
 
-def tables(width: int) -> tuple[Table, Table]:
+def tables(width: int, scale: int = 1) -> tuple[Table, Table]:
     """Correlated columns from 0 to 1. The query is moved by 1.5 standard deviations."""
     rng = np.random.default_rng(width)
-    rows = REFERENCE + QUERY
+    split, rows = scale * REFERENCE, scale * (REFERENCE + QUERY)
     values = rng.standard_normal((rows, 6)) @ rng.standard_normal((6, width)) / np.sqrt(6)
     values += 0.3 * rng.standard_normal((rows, width))
-    values[REFERENCE:] += rng.choice((-1.5, 1.5), width)
+    values[split:] += rng.choice((-1.5, 1.5), width)
     scaled = ((values - values.min()) / np.ptp(values)).astype(np.float32)
-    return scaled[:REFERENCE], scaled[REFERENCE:]
+    return scaled[:split], scaled[split:]
 
 
-def children_time() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
-def best_time(work: Callable[[], Any], clock: Callable[[], float]) -> tuple[float, Any]:
-    best, began = float("inf"), clock()
-    while True:
-        start = clock()
-        result = work()
-        best = min(best, clock() - start)
-        if clock() - began > SECONDS_A_CASE:
-            return best, result
-
-
-def time_ours(binary: str, case: Case, folder: Path) -> float:
-    words = [binary, *case.arguments.split(), str(folder / "query.npy"), "--json"]
-    words += ["--reference", str(folder / "reference.npy")]
-    environment = os.environ | {"RAYON_NUM_THREADS": "1"}
-    run = partial(subprocess.run, words, capture_output=True, env=environment)
-    seconds, done = best_time(run, children_time)
-    assert done.returncode == 1, f"lenswatch {case.name} found nothing: {done.stderr!r}"
-    result = json.loads(done.stdout)
-    assert result.get("is_drifted") or result["ood_n"] > QUERY / 2, f"lenswatch {case.name}"
+def time_ours(bench: Bench, case: Case, reference: Table, query: Table) -> float:
+    files = bench.scratch / "reference.npy", bench.scratch / "query.npy"
+    np.save(files[0], reference)
+    np.save(files[1], query)
+    seconds, result = best_time(partial(bench.call, *case.arguments.split(), files[1], "--reference", files[0]))
+    assert result.get("is_drifted") or result["ood_n"] > len(query) / 2, f"lenswatch {case.name} found nothing"
     return seconds
 
 
 def time_peer(case: Case, reference: Table, query: Table) -> float:
     columns = BWS_COLUMNS if case.name == "bws" else reference.shape[1]
-    run = partial(case.peer, reference[:, :columns], query[:, :columns])
-    with threadpool_limits(1):
-        case.peer(reference[:100, :8], query[:, :8])  # Pays for imports that wait until first use.
-        seconds, result = best_time(run, time.process_time)
+    case.peer(reference[:100, :8], query[:, :8])  # Pays for imports that wait until first use.
+    seconds, result = best_time(partial(case.peer, reference[:, :columns], query[:, :columns]), time.process_time)
     if hasattr(result, "instance_score"):
         assert len(result.instance_score) == QUERY, f"DataEval {case.name}"
     elif case.name != "ad":  # Its p-values stop at 0.001, which Bonferroni puts out of reach.
         assert result.drifted, f"DataEval {case.name} found nothing"
-    return seconds * reference.shape[1] / columns
+    return float(seconds * reference.shape[1] / columns)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", help="the lenswatch executable")
-    parser.add_argument("--cache", type=Path, help="keep DataEval's timings here, and reuse them")
-    args = parser.parse_args()
+def time_model_test(bench: Bench, test: str, scale: int) -> float:
+    """The query's outputs are unsure, and favour two of the classes."""
+    rng = np.random.default_rng(scale)
+    centres = rng.standard_normal((CLASSES, 64))
+    arguments: list[object] = []
+    for side, rows, classes, strength in (("--reference-", REFERENCE, CLASSES, 1.0), ("--", QUERY, 2, 0.25)):
+        embeddings = strength * centres[rng.integers(classes, size=scale * rows)]
+        embeddings += rng.standard_normal(embeddings.shape)
+        for name, values in (("embeddings", embeddings), ("logits", embeddings @ centres.T / 8)):
+            file = bench.scratch / f"{rows}-{name}.npy"
+            np.save(file, values.astype(np.float32))
+            arguments += [side + name, file]
+    seconds, result = best_time(partial(bench.call, "drift", "--test", test, *arguments))
+    assert result["is_drifted"], f"lenswatch {test} found nothing"
+    return seconds
+
+
+def run(bench: Bench) -> None:
     warnings.simplefilter("ignore")
     config.set_batch_size(64)
     config.set_max_processes(1)
-    torch.set_num_threads(1)
-    known = json.loads(args.cache.read_text()) if args.cache and args.cache.exists() else {}
 
-    print("| Test | Features | lenswatch, ms | DataEval, ms | Times as fast |")
-    print("|---|--:|--:|--:|--:|")
+    table(f"The model's tests on {CLASSES} logits and 64 features, ms", "Test", "1,000 against 64 rows", "Ten times")
+    for test in MODEL_TESTS:
+        row(test, *millis(time_model_test(bench, test, scale) for scale in (1, 10)))
+
     ratios = []
     for width in WIDTHS:
-        reference, query = tables(width)
-        with tempfile.TemporaryDirectory() as folder:
-            np.save(Path(folder, "reference.npy"), reference)
-            np.save(Path(folder, "query.npy"), query)
-            for case in CASES:
-                ours, key = time_ours(args.binary, case, Path(folder)), f"{case.name} {width}"
-                known[key] = known.get(key) or time_peer(case, reference, query)
-                ratios.append(known[key] / ours)
-                figures = f"{1e3 * ours:,.1f} | {1e3 * known[key]:,.1f} | {ratios[-1]:,.1f}"
-                print(f"| {case.name} | {width} | {figures} |", flush=True)
-                if args.cache:
-                    args.cache.write_text(json.dumps(known))
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}. Least: {min(ratios):.1f}.")
-
-
-if __name__ == "__main__":
-    main()
+        columns = ("lenswatch", "DataEval", "Times as fast", "lenswatch on ten times the rows")
+        table(f"{REFERENCE:,} against {QUERY} rows of {width} features, ms", "Test", *columns)
+        usual, large = tables(width), tables(width, 10)
+        for case in CASES:
+            ours, peer = time_ours(bench, case, *usual), time_peer(case, *usual)
+            ratios.append(peer / ours)
+            row(case.name, *millis([ours, peer]), ratios[-1], *millis([time_ours(bench, case, *large)]))
+    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}. Least: {min(ratios):.2f}.")
