@@ -6,6 +6,7 @@
 
 #![cfg_attr(not(any(feature = "agent", test)), no_std)]
 #![deny(unsafe_code)]
+#![warn(missing_docs)]
 
 pub mod stats;
 

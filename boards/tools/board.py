@@ -19,6 +19,7 @@ class Board:
     cargo_profile: str
     target: Target
     budget: dict[str, float]
+    known_overrun: dict[str, float] = field(default_factory=dict)
     package: str | None = None
     agent: dict[str, object] = field(default_factory=dict)
 

@@ -20,7 +20,8 @@ from toolchain import CACHE, run
 class Report:
     """Prints each finding, and remembers those that fail."""
 
-    def __init__(self) -> None:
+    def __init__(self, known_overruns: bool) -> None:
+        self.known_overruns = known_overruns
         self.failures: list[str] = []
 
     def note(self, board: Board, holds: bool, finding: str) -> None:
@@ -30,7 +31,11 @@ class Report:
 
     def budgets(self, board: Board, figures: dict[str, float]) -> None:
         for name, limit in board.budget.items():
-            self.note(board, figures[name] <= limit, f"{name} is {round(figures[name], 2):,} of {limit:,}")
+            finding = f"{name} is {round(figures[name], 2):,} of {limit:,}"
+            if self.known_overruns and limit < figures[name] <= board.known_overrun.get(name, limit):
+                print(f"OVER  {board.name}: {finding}, a known overrun")
+            else:
+                self.note(board, figures[name] <= limit, finding)
 
     def parity(self, board: Board, how: str, expected: list[Event], found: list[Event]) -> None:
         if found == expected:
@@ -81,10 +86,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boards", nargs="+", choices=NAMES, metavar="BOARD", help=", ".join(NAMES))
     parser.add_argument("--core-tests", action="store_true", help="also run the core's tests, on Linux boards")
+    parser.add_argument("--known-overruns", action="store_true", help="fail on a known overrun only if it has grown")
     arguments = parser.parse_args()
-    report = Report()
+    report = Report(arguments.known_overruns)
     CACHE.mkdir(parents=True, exist_ok=True)
-    run(["cargo", "build", "--locked"])
+    # With an example, the dependencies are those that `cargo test` has built already.
+    run(["cargo", "build", "--locked", "--bins", "--examples"])
     for board in map(Board.load, arguments.boards):
         board.build()
         with tempfile.TemporaryDirectory() as folder:

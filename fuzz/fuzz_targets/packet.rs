@@ -7,7 +7,10 @@ use lenswatch_fuzz as _;
 fn check(packet: &[u8]) {
     if let Ok((header, numbers)) = decode(packet) {
         let boxes = header.detections.unwrap_or(0);
-        assert_eq!(numbers.count(), header.scores + header.embedding + header.variances + 6 * boxes);
+        assert_eq!(
+            numbers.count(),
+            header.scores + header.embedding + header.variances + 6 * boxes
+        );
         assert!(header.frame.is_none_or(|frame| frame.layout().unwrap().byte_len() > 0));
     }
 }

@@ -11,5 +11,5 @@ mod store;
 pub use assemble::{Calibrated, Notes, Recipe};
 pub(crate) use recorder::Place;
 pub use recorder::Recorder;
-pub use reservoir::Reservoir;
+pub(crate) use reservoir::Reservoir;
 pub use store::{StoredBaseline, write_atomically};

@@ -50,22 +50,6 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
-    /// These options, with `fallback`'s for those left out.
-    pub fn or(self, fallback: Self) -> Self {
-        Self {
-            model: self.model.or(fallback.model),
-            mean: self.mean.or(fallback.mean),
-            std: self.std.or(fallback.std),
-            channels: self.channels.or(fallback.channels),
-            input_size: self.input_size.or(fallback.input_size),
-            resize: self.resize.or(fallback.resize),
-            embedding_node: self.embedding_node.or(fallback.embedding_node),
-            head: self.head.or(fallback.head),
-            min_score: self.min_score.or(fallback.min_score),
-            class_names: self.class_names.or(fallback.class_names),
-        }
-    }
-
     /// The preprocessing for a model whose input has this size.
     #[cfg(feature = "model")]
     pub(super) fn preprocessing(

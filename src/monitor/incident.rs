@@ -69,7 +69,8 @@ impl Incident {
             }
             (true, false) => {
                 let patience = f32::from(1u16 << self.relapses.min(15)).min(LONGEST_PATIENCE);
-                self.progress += share / (CLEARING_HOLDS * patience);
+                // A smaller step would be lost in rounding, and the incident would never end.
+                self.progress += (share / (CLEARING_HOLDS * patience)).max(f32::EPSILON);
                 self.was_ending |= self.progress > 0.45;
             }
         }

@@ -4,7 +4,7 @@ use super::Reference;
 use crate::baseline::camera::{FeatureSummary, MAX_FEATURE_ROWS};
 use crate::frame::FEATURES;
 use crate::stats::dependence::Dependence;
-use crate::stats::numeric::{median, spaced};
+use crate::stats::numeric::{median, thinned};
 use crate::stats::two_sample::squared_distance;
 
 /// The storage behind a [`FeatureSummary`].
@@ -27,8 +27,8 @@ impl OwnedFeatures {
 
         let old_rows: Vec<_> = old.iter().flat_map(|old| old.rows()).collect();
         let mut rows =
-            evenly(&old_rows, MAX_FEATURE_ROWS * normals[0] / (normals[0] + normals[1]).max(1));
-        rows.extend(evenly(&reference.moments, MAX_FEATURE_ROWS - rows.len()));
+            thinned(&old_rows, MAX_FEATURE_ROWS * normals[0] / (normals[0] + normals[1]).max(1));
+        rows.extend(thinned(&reference.moments, MAX_FEATURE_ROWS - rows.len()));
 
         let pairs = rows
             .iter()
@@ -63,8 +63,4 @@ impl OwnedFeatures {
             codes,
         }
     }
-}
-
-fn evenly<T: Copy>(rows: &[T], most: usize) -> Vec<T> {
-    spaced(rows.len(), most).into_iter().map(|index| rows[index]).collect()
 }

@@ -6,7 +6,7 @@ use crate::baseline::camera::{
     Band, CameraNormal, MAX_PALETTES, MAX_RELIEFS, MEASURES, Repeats, TileBands,
 };
 use crate::frame::TILES;
-use crate::monitor::camera::{Comparison, Look, Match, Measure, Measures, PEDESTAL, products};
+use crate::monitor::camera::{Comparison, Look, Match, Measure, Measures, products};
 use crate::stats::dependence::Dependence;
 use crate::stats::numeric::{quantile, sorted};
 
@@ -83,9 +83,8 @@ impl OwnedNormal {
 
     /// Such as "a fixed view at 46 % brightness".
     pub fn describe(&self) -> String {
-        let level = self.view().band(Measure::Level as usize).usual.exp2() - PEDESTAL;
         let view = if self.fixed { "a fixed view" } else { "a changing view (no `moved` alert)" };
-        format!("{view} at {:.0} % brightness", level.max(0.0) / 2.55)
+        format!("{view} at {:.0} % brightness", 100.0 * self.view().brightness())
     }
 
     /// The cosine of the best relief, and all measures.

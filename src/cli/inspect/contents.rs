@@ -9,7 +9,6 @@ use crate::baseline::model::{ModelTables, Preprocessing};
 use crate::baseline::{Normal, VERSION};
 use crate::calibrate::StoredBaseline;
 use crate::frame::{COLUMNS, FEATURES, ROWS};
-use crate::monitor::camera::{Measure, PEDESTAL};
 use crate::outputs::Signature;
 
 #[derive(Serialize)]
@@ -129,9 +128,7 @@ impl NormalSummary {
             frames: normal.frames,
             camera_bytes: normal.camera.as_ref().map(bytes_of),
             fixed_view: normal.camera.as_ref().map(|camera| camera.fixed),
-            brightness: normal.camera.as_ref().map(|camera| {
-                (camera.band(Measure::Level as usize).usual.exp2() - PEDESTAL).max(0.0) / 255.0
-            }),
+            brightness: normal.camera.as_ref().map(|camera| camera.brightness()),
             model_bytes: normal.model.as_ref().map(bytes_of),
             confidence: normal.model.as_ref().map(|model| model.confidence()),
         }

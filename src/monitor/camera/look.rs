@@ -29,6 +29,14 @@ pub(crate) struct Look {
     pub open: u64,
 }
 
+#[cfg(feature = "agent")]
+impl crate::baseline::camera::CameraNormal<'_> {
+    /// The usual mean luma, from 0 to 1.
+    pub fn brightness(&self) -> f32 {
+        (self.band(Measure::Level as usize).usual.exp2() - PEDESTAL).max(0.0) / 255.0
+    }
+}
+
 impl Measures {
     /// The measures of a picture on its own. Those that need a normal are 0.
     pub fn of(fingerprint: &Fingerprint) -> Self {
