@@ -46,6 +46,7 @@ impl<T> Reservoir<T> {
     }
 
     /// The same, by value.
+    #[cfg(feature = "analysis")]
     pub fn into_items(self) -> impl Iterator<Item = T> {
         self.blocks.into_iter().flatten()
     }

@@ -18,6 +18,8 @@ mod watcher;
 use serde::{Deserialize, Serialize};
 
 pub(super) use diagnosis::ALERTS;
+#[cfg(feature = "analysis")]
+pub(crate) use look::PEDESTAL;
 pub use measure::{Measure, Measures};
 pub use recent::Drift;
 pub(crate) use watcher::{CameraWatcher, Moment};
@@ -25,7 +27,7 @@ pub(crate) use watcher::{CameraWatcher, Moment};
 pub(crate) use {
     compare::{Comparison, Match, squared_distance},
     diagnosis::Diagnosis,
-    look::{Look, PEDESTAL},
+    look::Look,
     relief::products,
     stillness::{Run, Stillness},
     strangeness::Strangeness,
