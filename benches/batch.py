@@ -1,22 +1,25 @@
 """Every `drift` and `ood` method on tables, beside DataEval where it has the method.
 
 Both get 1,000 reference rows and 64 shifted ones, and both must find the shift. lenswatch is timed
-as a whole process, from its start to its JSON. DataEval is timed from `fit` to the end of
-`predict`, already imported and with its data in memory.
+as a whole process, from its start to its JSON, and as a library. DataEval is timed as a library:
+from `fit` to the end of `predict`, already imported and with its data in memory.
 """
 
+import json
 import statistics
+import subprocess
 import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from dataeval import config, shift
-from harness import Bench, best_time, millis, row, table
+from harness import Bench, best_time, build_release, millis, row, table
 from numpy.typing import NDArray
 
 Table: TypeAlias = NDArray[np.float32]
@@ -109,6 +112,14 @@ def time_ours(bench: Bench, case: Case, reference: Table, query: Table) -> float
     return seconds
 
 
+def time_library(bench: Bench, library: Path, case: Case) -> float:
+    """On the tables that `time_ours` last saved."""
+    files = bench.scratch / "reference.npy", bench.scratch / "query.npy"
+    result = json.loads(subprocess.check_output([library, *files, *case.arguments.split()]))
+    assert result["found"], f"the library's {case.name} found nothing"
+    return float(result["seconds"])
+
+
 def time_peer(case: Case, reference: Table, query: Table) -> float:
     columns = BWS_COLUMNS if case.name == "bws" else reference.shape[1]
     case.peer(reference[:100, :8], query[:, :8])  # Pays for imports that wait until first use.
@@ -146,13 +157,17 @@ def run(bench: Bench) -> None:
     for test in MODEL_TESTS:
         row(test, *millis(time_model_test(bench, test, scale) for scale in (1, 10)))
 
-    ratios = []
+    library = build_release("library")
+    ratios: list[tuple[float, float]] = []
     for width in WIDTHS:
-        columns = ("lenswatch", "DataEval", "Times as fast", "lenswatch on ten times the rows")
-        table(f"{REFERENCE:,} against {QUERY} rows of {width} features, ms", "Test", *columns)
+        columns = ("Command", "Library", "DataEval", "Command, times as fast", "Library, times as fast")
+        table(f"{REFERENCE:,} against {QUERY} rows of {width} features, ms", "Test", *columns, "Command, 10× the rows")
         usual, large = tables(width), tables(width, 10)
         for case in CASES:
-            ours, peer = time_ours(bench, case, *usual), time_peer(case, *usual)
-            ratios.append(peer / ours)
-            row(case.name, *millis([ours, peer]), ratios[-1], *millis([time_ours(bench, case, *large)]))
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}. Least: {min(ratios):.2f}.")
+            command, called = time_ours(bench, case, *usual), time_library(bench, library, case)
+            peer = time_peer(case, *usual)
+            ratios.append((peer / command, peer / called))
+            larger = time_ours(bench, case, *large)
+            row(case.name, *millis([command, called, peer]), *ratios[-1], *millis([larger]))
+    for name, column in zip(("command", "library"), zip(*ratios)):
+        print(f"\nThe {name}'s geometric mean: {statistics.geometric_mean(column):.1f}. Least: {min(column):.2f}.")

@@ -52,8 +52,8 @@ def build(target: str, *arguments: object) -> Path:
 
 
 def build_release(target: str) -> Path:
-    """The binary and frame.rs are built together, since apart each would compile the library anew."""
-    return build(target, "--release", "--bins", "--bench", "frame")
+    """The binary and the Rust benchmarks are built together, since apart each would compile the library anew."""
+    return build(target, "--release", "--bins", "--bench", "frame", "--bench", "library")
 
 
 def children_time() -> float:

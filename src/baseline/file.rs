@@ -23,7 +23,7 @@ pub enum BaselineError {
     #[error("it is not a lenswatch baseline; record one with `lenswatch baseline`")]
     NotABaseline,
     #[error(
-        "it is in format v{found}, but this build reads up to v{VERSION}; \
+        "its format is v{found}, and this lenswatch knows none after v{VERSION}; \
          upgrade lenswatch or record a new baseline"
     )]
     TooNew { found: u16 },

@@ -13,7 +13,7 @@ use crate::message::EventMessage;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print one JSON object a line, the same as is published
+    /// Print each event as its MQTT payload, on a line of its own
     #[arg(long)]
     json: bool,
     #[command(flatten)]

@@ -1,7 +1,6 @@
-//! The state machine: observations go in, events come out.
+//! Judges observations against a baseline, and raises and clears incidents.
 //!
-//! It has no clock, file or socket, so a replay, a test, a Linux board and a microcontroller all
-//! give the same events.
+//! The caller supplies the time and the memory, so the same input gives the same events anywhere.
 
 mod alert;
 pub mod camera;

@@ -82,7 +82,7 @@ fn with_a_state_folder_that_cannot_be_written_it_watches_and_says_so() {
 }
 
 #[test]
-fn a_damaged_baseline_is_refused_by_name_and_never_overwritten() {
+fn learning_leaves_a_damaged_baseline_alone_and_names_it() {
     let site = Site::new("learn = '1m'");
     let whole = fs::read(site.path("site.lwb")).unwrap();
     for wreck in [&[][..], &whole[..whole.len() / 2], &vec![0; whole.len()]] {

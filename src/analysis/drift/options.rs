@@ -116,7 +116,7 @@ pub struct DriftOptions {
     /// The least that some feature must move, in its own units [default: 0.02 of full scale for frames, otherwise 0]
     #[arg(long, value_name = "W1")]
     pub min_change: Option<f64>,
-    /// Replace calibration by a fixed limit on W1 and MMD², which holds no false-alarm rate
+    /// Judge W1 and MMD² against this one number, which holds no false-alarm rate
     #[arg(long, value_name = "LIMIT")]
     pub threshold: Option<f64>,
     /// Also test each run of this many samples on its own, and say where the drift began
