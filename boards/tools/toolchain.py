@@ -87,6 +87,8 @@ def musl_libraries(gcc: str, architecture: str) -> Path:
         run(["dpkg", "-x", package, work / "root"])
     for file in [*work.glob("root/usr/lib/*-musl*/*.[ao]"), work / "root/usr/lib/llvm-14/lib/libunwind.a"]:
         shutil.copy(file, work / "gathered")
+    run([gcc, "-c", "-U_FORTIFY_SOURCE", Path(__file__).with_name("unwind_shim.c"), "-o", work / "shim.o"])
+    run([gcc.removesuffix("gcc") + "ar", "rs", work / "gathered" / "libunwind.a", work / "shim.o"])
     for source, name in (("crtbeginT.o", "crtbegin.o"), ("crtend.o", "crtend.o")):
         shutil.copy(run([gcc, f"-print-file-name={source}"]).strip(), work / "gathered" / name)
     (work / "gathered").rename(libraries)
