@@ -14,6 +14,8 @@ use crate::stats::numeric::{quantile, sorted};
 const FOLDS: usize = 4;
 /// A view is fixed if nine in ten held-out frames are at least this like their relief.
 const FIXED_COSINE: f32 = 0.45;
+/// Seconds in which a road can look the same. Over longer, it is a fixed view's light that changes steadily.
+const SHORT_DRIVE: f32 = 600.0;
 
 /// The storage behind a [`CameraNormal`].
 #[derive(Clone, Default)]
@@ -65,7 +67,7 @@ impl OwnedNormal {
         let held_out = normal.held_out(&looks);
         normal.fixed = quantile(&in_order(held_out.iter().map(|(cosine, _)| *cosine)), 0.1)
             > FIXED_COSINE
-            && !slides_past(&looks);
+            && !(reference.seconds < SHORT_DRIVE && slides_past(&looks));
         let bands = Measure::ALL.map(|measure| {
             let values: Vec<f32> = held_out.iter().map(|(_, measures)| measures[measure]).collect();
             band(
