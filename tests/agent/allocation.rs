@@ -1,32 +1,11 @@
 //! The frame path leaves the heap alone.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use lenswatch::agent::{Agent, Config};
 use lenswatch::frame::{self, Frame, PixelFormat, Scanner};
 use lenswatch::monitor::{Millis, Observation};
 
+use crate::heap::ALLOCATIONS;
 use crate::site::{FRAME_BYTES, Site};
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: it passes every call on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_healthy_frame_allocates_nothing_once_the_buffer_for_accept_is_full() {

@@ -3,6 +3,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/heap.rs"]
+mod heap;
 
 mod mock;
 mod network;
@@ -17,3 +19,4 @@ mod learning;
 mod models;
 mod mosquitto;
 mod operating;
+mod traffic;

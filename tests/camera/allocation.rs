@@ -1,34 +1,13 @@
 //! The core never touches the heap.
 
-use std::alloc::{GlobalAlloc, Layout as Block, System};
-use std::cell::Cell;
-
 use lenswatch::calibrate::Recipe;
 use lenswatch::frame::{Frame, Layout, PixelFormat, Scanner};
 use lenswatch::monitor::{Millis, Monitor, Observation, Settings};
 use lenswatch::outputs::{Classes, Outputs, Scale};
 
 use crate::common::{Scene, scaled};
+use crate::heap::ALLOCATIONS;
 use crate::site::{Camera, observations, record};
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: every call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, block: Block) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(block) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, block: Block) {
-        unsafe { System.dealloc(pointer, block) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 fn outputs(row: &[f32; 12]) -> Option<Outputs<'_>> {
     Some(Outputs::Classes(Classes {

@@ -1,6 +1,8 @@
 //! What the integration tests share: a rendered scene, and calls to the binary.
 #![allow(dead_code)]
 
+pub mod road;
+
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
@@ -68,6 +70,10 @@ impl Scene {
 /// The same frames with every value multiplied by `gain`.
 pub fn scaled(frames: &[u8], gain: f32) -> Vec<u8> {
     frames.iter().map(|&value| (f32::from(value) * gain + 0.5) as u8).collect()
+}
+
+pub fn gaussian(rng: &mut fastrand::Rng) -> f32 {
+    (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos()
 }
 
 /// The binary under test.

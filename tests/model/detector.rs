@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use lenswatch::monitor::Alert;
 
+use crate::common::road::{DAY, HOUR, road};
 use crate::common::{Scene, json_lines, lenswatch};
 use crate::world::*;
 
@@ -79,60 +80,12 @@ fn other_traffic_is_a_label_shift() {
     assert!(only(&events, Alert::LabelShift).account.message.contains("class 1 or above"));
 }
 
-const FPS: f64 = 1.0;
-const HOUR: usize = 3600;
-const DAY: usize = 24 * HOUR;
-
-/// A road from Monday on. Each vehicle stays for some seconds with a confidence of its own. Nights
-/// have lorries and lower scores, weekdays have rush hours, and no two days are equally busy.
-fn road(seed: u64) -> impl Iterator<Item = Said> {
-    let (mut rng, mut today, mut in_view) = (Rng::with_seed(seed), 1.0, Vec::new());
-    (0..).map(move |second: usize| {
-        let (weekday, hour) = (second / DAY % 7, (second % DAY) as f32 / HOUR as f32);
-        if second.is_multiple_of(DAY) {
-            today = (0.15 * gaussian(&mut rng)).exp() * [1.0, 0.6, 0.15][weekday.saturating_sub(4)];
-        }
-        let bump = |at: f32, width: f32| (-((hour - at) / width).powi(2)).exp();
-        let rush = if weekday < 5 { bump(8.0, 1.0) + bump(17.5, 1.2) } else { 0.0 };
-        let daylight = bump(13.0, 5.5);
-        if rng.f32() < today * (0.003 + 0.08 * daylight + 0.4 * rush) {
-            let class =
-                if rng.f32() < 0.4 - 0.3 * daylight { 7 } else { 2 * u32::from(rng.f32() > 0.1) };
-            let score = 0.7 + 0.1 * daylight - 0.01 * class as f32 + 0.06 * gaussian(&mut rng);
-            in_view.push((second + rng.usize(3..15), class, score));
-        }
-        in_view.retain(|&(until, ..)| until > second);
-        let seen = |&(_, class, score): &(_, u32, f32)| {
-            (class, (score + 0.03 * gaussian(&mut rng)).min(1.0))
-        };
-        Said::found(in_view.iter().map(seen))
-    })
-}
-
-#[test]
-fn a_month_of_traffic_keeps_its_budget_and_a_silent_detector_is_still_caught() {
-    let mut false_incidents = Vec::new();
-    for seed in 0..3 {
-        let mut road = road(seed);
-        let baseline = learn(road.by_ref().take(7 * DAY), FPS);
-        let healthy = 30 * DAY + 9 * HOUR;
-        let silent = std::iter::repeat_n(Said::found([]), DAY);
-        let mut events = watch(&baseline, road.take(healthy).chain(silent), FPS);
-        let last = events.pop().expect("the silence was missed");
-        let hours = (last.frame as f32 - healthy as f32) / HOUR as f32;
-        println!("seed {seed}: {}{} after {hours:.1} h", tell(&events), last.alert);
-        assert!(last.alert == Alert::ModelDegraded && (0.0..12.0).contains(&hours), "{last:?}");
-        false_incidents.extend(story(&events).into_iter().filter(|event| event.starts_with('+')));
-    }
-    assert!(false_incidents.len() <= 3, "{false_incidents:?}");
-}
-
 #[test]
 fn lower_scores_are_caught_in_changing_traffic() {
     let mut road = road(9);
-    let baseline = learn(road.by_ref().take(7 * DAY), FPS);
-    let weakened = road.skip(10 * HOUR).take(HOUR).map(|said| {
-        Said::found(said.detections.unwrap().iter().map(|one| (one.class, one.score - 0.3)))
-    });
-    only(&watch(&baseline, weakened, FPS), Alert::ModelDegraded);
+    let baseline = learn(road.by_ref().take(7 * DAY).map(Said::found), 1.0);
+    let weaken = |(class, score)| (class, score - 0.3);
+    let weakened = road.skip(10 * HOUR).take(HOUR);
+    let weakened = weakened.map(|found| Said::found(found.into_iter().map(weaken)));
+    only(&watch(&baseline, weakened, 1.0), Alert::ModelDegraded);
 }

@@ -8,6 +8,8 @@ use lenswatch::message::{EventMessage, Stamp};
 use lenswatch::monitor::{Alert, Change, Millis, Monitor, Observation, Settings};
 use lenswatch::outputs::{Classes, Detection, Outputs, Scale};
 
+pub use crate::common::gaussian;
+
 /// What a model said of one frame.
 #[derive(Clone, Default)]
 pub struct Said {
@@ -55,10 +57,6 @@ pub fn softmax(logits: &[f32]) -> Vec<f32> {
     let top = logits.iter().copied().fold(f32::MIN, f32::max);
     let total: f32 = logits.iter().map(|logit| (logit - top).exp()).sum();
     logits.iter().map(|logit| (logit - top).exp() / total).collect()
-}
-
-pub fn gaussian(rng: &mut Rng) -> f32 {
-    (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos()
 }
 
 /// A classifier whose embedding is noise around a centre for each class.
