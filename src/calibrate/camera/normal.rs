@@ -1,5 +1,7 @@
 //! One lighting's frames become a [`CameraNormal`].
 
+use std::cell::LazyCell;
+
 use super::Reference;
 use super::clusters::centers;
 use crate::baseline::camera::{
@@ -171,7 +173,7 @@ fn band(
 ) -> Band {
     let (all, lasting) = (sorted(values), sorted(sustained));
     let usual = quantile(&all, 0.5);
-    let independent = Dependence::of(values).effective(values.len()) as f32;
+    let independent = LazyCell::new(|| Dependence::of(values).effective(values.len()) as f32);
     let reach = |side: f32| {
         let toward = |sorted: &[f32], share: f64| {
             side * (quantile(sorted, if side > 0.0 { share } else { 1.0 - share }) - usual)
@@ -182,12 +184,12 @@ fn band(
             Limits::Wide { budget } => {
                 // 1.28 deviations from the middle to the 90th percentile.
                 let deviation = (toward(&lasting, 0.9) - toward(&lasting, 0.5)) / 1.28;
-                let chance = deviation * deviations(independent, seconds, budget);
+                let chance = deviation * deviations(*independent, seconds, budget);
                 // Likeness ends at 0, so its tail is short.
                 let chance =
                     if measure == Measure::Likeness { chance.min(0.7 * usual) } else { chance };
                 // The longer the reference, the less of healthy life lies beyond what it showed.
-                let margin = measure.least_effect() * (0.5 + 0.5 * 100.0 / (100.0 + independent));
+                let margin = measure.least_effect() * (0.5 + 0.5 * 100.0 / (100.0 + *independent));
                 (bulk.max(toward(&lasting, 1.0)) + margin)
                     .max(chance)
                     .max(1.1 * measure.least_effect())

@@ -59,9 +59,9 @@ impl Reference {
         let worst = |&frame: &usize| {
             self.diagnose(frame, &normals).map_or(0.0, |diagnosis| diagnosis.worst())
         };
-        // The normals have seen these frames, which makes them look less strange than new ones will.
-        let spells =
-            frames.iter().map(worst).filter(|&score| strangeness.begins(1.4 * score, None)).count();
+        // The normals have seen these frames, so here any score past the limit counts as strange.
+        let begins = |&score: &f32| strangeness.begins(Strangeness::STRANGE * score, None);
+        let spells = frames.iter().map(worst).filter(begins).count();
         // The mount is the same in every light, and the commonest shows it best.
         let fixed = normals[0].fixed;
         for normal in &mut normals {

@@ -7,8 +7,7 @@ const MEMORY_FRAMES: f32 = 300.0;
 const MEMORY_MILLIS: f32 = 120_000.0;
 /// The spells in memory that make an incident where the reference had none.
 const FEWEST_SPELLS: f32 = 10.0;
-/// A spell begins well past a limit, and ends after a second well within it.
-const STRANGE: f32 = 1.4;
+/// A spell ends after a second well within every limit.
 const ORDINARY: f32 = 0.9;
 const CALM: Millis = Millis(1_000);
 
@@ -22,10 +21,13 @@ pub(crate) struct Strangeness {
 }
 
 impl Strangeness {
+    /// A spell begins at this score, well past a limit.
+    pub const STRANGE: f32 = 1.4;
+
     /// Whether a spell begins with a frame of this score.
     pub fn begins(&mut self, score: f32, elapsed: Option<Millis>) -> bool {
-        let begins = score > STRANGE && self.lingering == Millis(0);
-        if score > STRANGE {
+        let begins = score > Self::STRANGE && self.lingering == Millis(0);
+        if score > Self::STRANGE {
             self.lingering = CALM;
         } else if score < ORDINARY {
             self.lingering.0 = self.lingering.0.saturating_sub(elapsed.unwrap_or(CALM).0);
