@@ -1,13 +1,19 @@
 //! One row of any format and width, as a short line of luma.
 
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use super::layout::Channel;
 use super::scanner::Strip;
+use super::vector::{load, store, window};
 
 /// A row is halved until it has no more points than this.
 pub(super) const MOST_POINTS: usize = 320;
 /// Room to read a whole window around any point.
 pub(super) const MARGIN: usize = 32;
 /// Pixels that are converted at a time.
-const PIECE: usize = 256;
+const PIECE: usize = 1024;
+/// BT.601, in 256ths.
+const WEIGHTS: [u16; 3] = [77, 150, 29];
 
 /// Point `i` is at `i + 1`, and the end points are repeated on either side.
 pub(super) type Line = [u8; 1 + MOST_POINTS + MARGIN];
@@ -18,65 +24,138 @@ pub(super) fn halvings(width: usize) -> usize {
 }
 
 /// For YUV the line holds Y as it is coded, whatever its range.
-#[inline(always)]
-pub(super) fn read_line(strip: &Strip, y: usize, halvings: usize, line: &mut Line) {
-    let first = &strip.channels[0];
-    let points = strip.width >> halvings;
-    let row = &strip.row(first, y)[..(points << halvings) * first.step];
-    if halvings == 0 {
-        convert(strip, row, &mut line[1..=points]);
+#[inline(never)] // On their own, its loops fit in the registers.
+pub(super) fn read_line(level: Level, strip: &Strip, y: usize, halvings: usize, line: &mut Line) {
+    let (first, points) = (&strip.channels[0], strip.width >> halvings);
+    let row = strip.row(first, y);
+    if (first.step, halvings) == (1, 0) {
+        line[1..=points].copy_from_slice(&row[..points]);
+    } else if level.is_fallback() {
+        plain_line(first, row, halvings, &mut line[1..=points]);
     } else {
-        let (mut wide, mut narrow) = (&mut [0; PIECE], &mut [0; PIECE]);
-        for (pixels, out) in
-            row.chunks(PIECE * first.step).zip(line[1..=points].chunks_mut(PIECE >> halvings))
-        {
-            convert(strip, pixels, &mut wide[..out.len() << halvings]);
-            for _ in 0..halvings {
-                for (half, &pair) in narrow.iter_mut().zip(wide.as_chunks().0) {
-                    let pair = u16::from_le_bytes(pair);
-                    *half = ((pair & 0xff) + (pair >> 8)).div_ceil(2) as u8;
-                }
-                core::mem::swap(&mut wide, &mut narrow);
-            }
-            out.copy_from_slice(&wide[..out.len()]);
-        }
+        dispatch!(level, simd => vector_line(simd, first, row, halvings, points, &mut line[1..]));
     }
     (line[0], line[points + 1]) = (line[1], line[points]);
 }
 
 #[inline(always)]
-fn convert(strip: &Strip, pixels: &[u8], luma: &mut [u8]) {
-    /// BT.601, in 256ths.
-    const WEIGHTS: [u16; 3] = [77, 150, 29];
-    let first = &strip.channels[0];
-    let [a, b, c] = if first.offset == 0 { WEIGHTS } else { [WEIGHTS[2], WEIGHTS[1], WEIGHTS[0]] };
-    let weigh = |x: u8, y: u8, z: u8| {
-        let sum = a.wrapping_mul(x.into()).wrapping_add(b.wrapping_mul(y.into()));
-        (sum.wrapping_add(c.wrapping_mul(z.into())).wrapping_add(128) >> 8) as u8
-    };
-    let shift = 8 * first.offset as u32;
-    match first.step {
-        1 => luma.copy_from_slice(pixels),
-        2 => each(pixels, luma, |&pair| (u16::from_le_bytes(pair) >> (shift % 16)) as u8),
-        3 => each(pixels, luma, |pixel: &[u8; 3]| weigh(pixel[0], pixel[1], pixel[2])),
-        // Within one word, which needs no shuffle. The first and third bytes share a product.
-        _ => each(pixels, luma, |&pixel| {
-            let pixel = u32::from_le_bytes(pixel);
-            let outer = (pixel & 0x00ff_00ff).wrapping_mul(u32::from(a) << 16 | u32::from(c)) >> 16;
-            ((outer + (pixel >> 8 & 0xff) * u32::from(b) + 128) >> 8) as u8
-        }),
+fn vector_line<S: Simd>(
+    simd: S,
+    first: &Channel,
+    row: &[u8],
+    halvings: usize,
+    points: usize,
+    line: &mut [u8],
+) {
+    let (mut done, mut piece) = (0, None);
+    if halvings > 0 {
+        piece = Some([0; PIECE]);
+    }
+    while done < points {
+        let count = (points - done).min(PIECE >> halvings);
+        let luma = if let Some(piece) = &mut piece { &mut piece[..] } else { &mut *line };
+        convert(simd, first, &row[(done << halvings) * first.step..], count << halvings, luma);
+        if let Some(piece) = &mut piece {
+            for still in (0..halvings).rev() {
+                halve(simd, piece, count << still);
+            }
+            line[done..done + count].copy_from_slice(&piece[..count]);
+        }
+        done += count;
     }
 }
 
-#[inline(always)]
-fn each<const BYTES: usize>(pixels: &[u8], luma: &mut [u8], convert: impl Fn(&[u8; BYTES]) -> u8) {
-    // In blocks, since a build for size vectorizes only loops that have no remainder.
-    let (blocks, rest) = pixels.as_chunks().0.as_chunks::<32>();
-    let (luma_blocks, luma_rest) = luma.as_chunks_mut::<32>();
-    for (luma, pixels) in luma_blocks.iter_mut().zip(blocks) {
-        let mut block = [0; 32];
-        block.iter_mut().zip(pixels).for_each(|(luma, pixel)| *luma = convert(pixel));
-        *luma = block;
+/// The weights of a pixel's first three bytes.
+fn weights(first: &Channel) -> [u16; 3] {
+    match (first.step, first.offset) {
+        (3 | 4, 0) => WEIGHTS,
+        (3 | 4, _) => [WEIGHTS[2], WEIGHTS[1], WEIGHTS[0]],
+        (_, 0) => [256, 0, 0],
+        _ => [0, 256, 0],
     }
-    luma_rest.iter_mut().zip(rest).for_each(|(luma, pixel)| *luma = convert(pixel));
+}
+
+/// Converts `count` pixels, and more up to a whole vector.
+#[inline(always)]
+fn convert<S: Simd>(simd: S, first: &Channel, pixels: &[u8], count: usize, luma: &mut [u8]) {
+    let (width, step) = (S::u8s::LEN, first.step);
+    if step == 1 {
+        return luma[..count].copy_from_slice(&pixels[..count]);
+    }
+    let [a, b, c] = weights(first);
+    // A swizzle by these widens each pixel's first byte to 16 bits: an index past the end gives 0.
+    let starts = S::u16s::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| lane as u16,
+    ) * step as u16
+        | 0xff00;
+    let indices: [S::u8s; 3] = [starts.bitcast(), (starts + 1).bitcast(), (starts + 2).bitcast()];
+    let (mut x, mut end) = (0, None);
+    while x < count {
+        let bytes = window(pixels, x * step, 4 * width, &mut end);
+        let low = weigh(simd, bytes, 0, indices, [a, b, c]);
+        let high = weigh(simd, bytes, step.min(4) * width / 2, indices, [a, b, c]);
+        store(low.relaxed_narrow(high), luma, x);
+        x += width;
+    }
+}
+
+/// The luma of the pixels from byte `at` on, one to a 16-bit lane.
+#[inline(always)]
+fn weigh<S: Simd>(
+    simd: S,
+    bytes: &[u8],
+    at: usize,
+    [first, second, third]: [S::u8s; 3],
+    [a, b, c]: [u16; 3],
+) -> S::u16s {
+    let (low, high): (S::u8s, S::u8s) =
+        (load(simd, bytes, at), load(simd, bytes, at + S::u8s::LEN));
+    let first: S::u16s = low.concat_swizzle_dyn_precise(high, first).bitcast();
+    let second: S::u16s = low.concat_swizzle_dyn_precise(high, second).bitcast();
+    let third: S::u16s = low.concat_swizzle_dyn_precise(high, third).bitcast();
+    (first * a + second * b + third * c + 128) >> 8
+}
+
+/// Leaves the means of the first `count` pairs at the start.
+#[inline(always)]
+fn halve<S: Simd>(simd: S, piece: &mut [u8; PIECE], count: usize) {
+    let (width, mut x) = (S::u8s::LEN, 0);
+    while x < count {
+        let low: S::u8s = load(simd, piece, 2 * x);
+        let (even, odd) = low.deinterleave(load::<S, S::u8s>(simd, piece, 2 * x + width));
+        store(mean::<S, S::u8s>(even, odd), piece, x);
+        x += width;
+    }
+}
+
+/// Of each lane, rounded up.
+#[inline(always)]
+pub(super) fn mean<S: Simd, V: SimdInt<S, Element = u8>>(a: V, b: V) -> V {
+    (a | b) - ((a ^ b) >> 1)
+}
+
+/// The same line for CPUs without vectors, or with none that Rust can name.
+#[inline(never)] // Its stack is then free again for the probes.
+fn plain_line(first: &Channel, row: &[u8], halvings: usize, line: &mut [u8]) {
+    const PIECE: usize = 256;
+    fn convert<const STEP: usize>(pixels: &[u8], [a, b, c]: [u16; 3], luma: &mut [u8]) {
+        for (luma, pixel) in luma.iter_mut().zip(pixels.as_chunks::<STEP>().0) {
+            let byte = |index: usize| u16::from(pixel[index.min(STEP - 1)]);
+            *luma = ((a * byte(0) + b * byte(1) + c * byte(2) + 128) >> 8) as u8;
+        }
+    }
+    let convert = [convert::<1>, convert::<2>, convert::<3>, convert::<4>][first.step - 1];
+    let (mut wide, mut narrow) = (&mut [0; PIECE], &mut [0; PIECE]);
+    for (pixels, out) in row.chunks(PIECE * first.step).zip(line.chunks_mut(PIECE >> halvings)) {
+        convert(pixels, weights(first), &mut wide[..out.len() << halvings]);
+        for _ in 0..halvings {
+            for (half, &[left, right]) in narrow.iter_mut().zip(wide.as_chunks().0) {
+                *half = ((u16::from(left) + u16::from(right) + 1) >> 1) as u8;
+            }
+            core::mem::swap(&mut wide, &mut narrow);
+        }
+        out.copy_from_slice(&wide[..out.len()]);
+    }
 }

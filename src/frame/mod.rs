@@ -11,6 +11,7 @@ mod scanner;
 mod sums;
 #[cfg(test)]
 mod tests;
+mod vector;
 mod view;
 mod yuv;
 

@@ -2,13 +2,13 @@
 
 use core::ops::Range;
 
-use fearless_simd::{Level, dispatch, i16x16, i32x8, prelude::*, u8x16, u8x32, u16x16};
+use fearless_simd::{Level, dispatch, i16x16, i16x32, i32x16, prelude::*, u8x32, u8x64, u16x16};
 
 use super::fingerprint::{COLUMNS, Fingerprint, IGNORED, ROWS, TILE_SIDE, Texture};
 use super::layout::Channel;
 use super::luma::{self, Line};
 use super::scanner::Strip;
-use super::sums::first_lanes;
+use super::vector::{first_lanes, load, store};
 
 const TILES_ACROSS: usize = COLUMNS / TILE_SIDE;
 /// The most points of a line that go into a tile's texture, and into a point of the sketch.
@@ -102,7 +102,7 @@ impl Probes {
                     return;
                 }
                 if y >= self.unread {
-                    luma::read_line(strip, y, halvings, &mut self.lines[slot]);
+                    luma::read_line(simd.level(), strip, y, halvings, &mut self.lines[slot]);
                     self.unread = y + 1;
                 }
             }
@@ -130,7 +130,7 @@ impl Probes {
         let sketch = &mut out.sketch[self.next];
         match simd.level().is_fallback() {
             true => plain_sketch_row(lines, points, gain, black, sketch),
-            false => sketch_row(lines, points, gain, black, sketch),
+            false => sketch_row(simd, lines, points, gain, black, sketch),
         }
         if !strip.mask.is_empty() {
             sketch
@@ -174,7 +174,8 @@ impl Probes {
 }
 
 #[inline(always)]
-fn sketch_row(
+fn sketch_row<S: Simd>(
+    simd: S,
     lines: [&Line; 3],
     points: &[Window; COLUMNS],
     gain: f32,
@@ -183,9 +184,12 @@ fn sketch_row(
 ) {
     const EVEN_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
     let mut blend: Line = [0; size_of::<Line>()];
-    for (index, blend) in blend[..luma::MOST_POINTS + luma::MARGIN].iter_mut().enumerate() {
-        let mean = |a: u8, b: u8| (a | b).wrapping_sub((a ^ b) >> 1);
-        *blend = mean(mean(lines[0][index], lines[2][index]), lines[1][index]);
+    let mut x = 0;
+    while x <= usize::from(points[COLUMNS - 1].start) + SKETCH_WINDOW {
+        let [up, middle, down]: [u8x32<S>; 3] =
+            [load(simd, lines[0], x), load(simd, lines[1], x), load(simd, lines[2], x)];
+        store(luma::mean(luma::mean(up, down), middle), &mut blend, x);
+        x += 32;
     }
     let (mut words, mut lens) = ([0u64; COLUMNS], [0; COLUMNS]);
     for ((word, len), window) in words.iter_mut().zip(&mut lens).zip(points) {
@@ -237,21 +241,35 @@ fn mean_level(sum: u16, len: u16, gain: f32, black: f32) -> u8 {
 #[inline(always)]
 fn differences<S: Simd>(simd: S, lines: [&Line; 3], window: Window) -> [[i32; 2]; 2] {
     let (start, len) = (usize::from(window.start), usize::from(window.len));
-    let mut sums = [i32x8::splat(simd, 0); 4];
-    for done in (0..len).step_by(16) {
-        let load = |line: &Line, shift: usize| -> i16x16<S> {
-            let (low, high) = u8x16::from_slice(simd, &line[start + done + shift..][..16]).widen();
-            low.combine(high).bitcast()
-        };
-        let (left, right, twice) = (load(lines[1], 0), load(lines[1], 2), load(lines[1], 1) << 1);
-        let (up, down) = (load(lines[0], 1), load(lines[2], 1));
-        let keep: i16x16<S> = first_lanes::<S, u8x32<S>>(simd, 2 * (len - done)).bitcast();
-        let steps = [left - right, up - down, left + right - twice, up + down - twice];
-        for (sum, step) in sums.iter_mut().zip(steps) {
-            *sum += (step & keep).pairwise_dot_product(step);
-        }
-    }
-    [[sums[0].reduce_sum(), sums[1].reduce_sum()], [sums[2].reduce_sum(), sums[3].reduce_sum()]]
+    let (left, right) = (points(simd, lines[1], start), points(simd, lines[1], start + 2));
+    let (up, down) = (points(simd, lines[0], start + 1), points(simd, lines[2], start + 1));
+    let twice = points(simd, lines[1], start + 1) << 1;
+    let keep: i16x32<S> = first_lanes::<S, u8x64<S>>(simd, 2 * len).bitcast();
+    let slopes = pairs(squares((left - right) & keep), squares((up - down) & keep));
+    let bends = pairs(squares((left + right - twice) & keep), squares((up + down - twice) & keep));
+    let all = pairs(slopes, bends);
+    let all = pairs(all, all);
+    let all = pairs(all, all);
+    [[all[0], all[1]], [all[2], all[3]]]
+}
+
+/// A whole window of a line.
+#[inline(always)]
+fn points<S: Simd>(simd: S, line: &Line, start: usize) -> i16x32<S> {
+    let (low, high) = load::<S, u8x32<S>>(simd, line, start).widen();
+    low.combine(high).bitcast()
+}
+
+#[inline(always)]
+fn squares<S: Simd>(values: i16x32<S>) -> i32x16<S> {
+    values.pairwise_dot_product(values)
+}
+
+/// The sums of neighbouring lanes, of `a` and then of `b`. So several vectors are summed at once.
+#[inline(always)]
+fn pairs<S: Simd>(a: i32x16<S>, b: i32x16<S>) -> i32x16<S> {
+    let (even, odd) = a.deinterleave(b);
+    even + odd
 }
 
 /// The same for CPUs without vectors.
@@ -305,10 +323,9 @@ fn bends<S: Simd>(simd: S, bytes: &[u8; 4 * GRAIN_RUN], step: usize) -> i32 {
         masks
     };
     let keep = u8x32::from_slice(simd, &SAMPLES[step - 1]);
-    let load = |start: usize| -> u16x16<S> {
-        (u8x32::from_slice(simd, &bytes[start..][..32]) & keep).bitcast()
-    };
-    let (left, middle, right) = (load(0), load(step), load(2 * step));
+    let left: u16x16<S> = (keep & load::<S, u8x32<S>>(simd, bytes, 0)).bitcast();
+    let middle: u16x16<S> = (keep & load::<S, u8x32<S>>(simd, bytes, step)).bitcast();
+    let right: u16x16<S> = (keep & load::<S, u8x32<S>>(simd, bytes, 2 * step)).bitcast();
     let even: i16x16<S> = ((left & 0xff) + (right & 0xff) - ((middle & 0xff) << 1)).bitcast();
     let odd: i16x16<S> = ((left >> 8) + (right >> 8) - (middle >> 8 << 1)).bitcast();
     (even.pairwise_dot_product(even) + odd.pairwise_dot_product(odd)).reduce_sum()

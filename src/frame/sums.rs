@@ -2,6 +2,8 @@
 
 use fearless_simd::{Level, Simd, dispatch, prelude::*};
 
+use super::vector::{first_lanes, load, load_padded, prefetch};
+
 /// The first two powers of some values, summed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Sums {
@@ -89,128 +91,117 @@ pub(super) fn add_plainly(area: Rectangle, sums: &mut [Sums; 4]) {
     }
 }
 
-/// A 16-bit lane holds the sum of so many bytes.
-const NARROW_ADDS: usize = 256;
+/// The shortfalls of so many bytes fit in 32 bits.
+const BYTES_A_FOLD: usize = 1 << 18;
 
 /// Each load starts on a period, so a lane always holds the same channel and no shuffle is needed.
 /// With a period of 3, the last lane or two of a vector go to waste.
 #[inline(always)]
 fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
-    let width = S::u8s::LEN;
-    let step = width - (width % area.period).min(2);
-    for left in (0..area.len).step_by(step * NARROW_ADDS) {
-        let len = (area.len - left).min(step * NARROW_ADDS);
-        let whole = (len - 1) / step;
-        let tail: S::u8s = first_lanes(simd, len - whole * step);
-        let rows_a_flush = NARROW_ADDS / (whole + 1);
+    let Rectangle { bytes, stride, len, period, .. } = area;
+    let (width, zero) = (S::u8s::LEN, S::u8s::splat(simd, 0));
+    let step = width - (width % period).min(2);
+    let last = len.saturating_sub(1) / step * step;
+    let tail: S::u8s = first_lanes(simd, len - last);
+    let rows_a_fold = (BYTES_A_FOLD / len.max(1)) & !3;
+    for top in (0..area.rows).step_by(rows_a_fold) {
+        let (mut y, bottom) = (top, area.rows.min(top + rows_a_fold));
         let mut lanes = Lanes::new(simd);
-        for (flushes, top) in (0..area.rows).step_by(rows_a_flush).enumerate() {
-            for row in top..area.rows.min(top + rows_a_flush) {
-                let mut bytes = &area.bytes[row * area.stride + left..];
-                // Four at a time, with one check of the length.
-                let mut to_do = whole;
-                while to_do >= 4 && bytes.len() >= 4 * width {
-                    for _ in 0..4 {
-                        lanes.add(S::u8s::from_slice(simd, &bytes[..width]));
-                        bytes = &bytes[step..];
-                    }
-                    to_do -= 4;
-                }
-                for _ in 0..to_do {
-                    lanes.add(load(simd, bytes));
-                    bytes = &bytes[step..];
-                }
-                lanes.add(load(simd, bytes) & tail);
+        while y + 4 <= bottom {
+            let rows = &bytes[y * stride..];
+            let (a, b) = (&rows[..len], &rows[stride..stride + len]);
+            let (c, d) = (&rows[2 * stride..2 * stride + len], &rows[3 * stride..3 * stride + len]);
+            let mut x = 0;
+            while x < len.saturating_sub(width) {
+                lanes.add([load(simd, a, x), load(simd, b, x), load(simd, c, x), load(simd, d, x)]);
+                prefetch(
+                    simd,
+                    rows,
+                    [4 * stride + x, 5 * stride + x, 6 * stride + x, 7 * stride + x],
+                );
+                x += step;
             }
-            lanes.flush(simd);
-            // A 32-bit lane holds no more squares.
-            if flushes % NARROW_ADDS == NARROW_ADDS - 1 {
-                core::mem::replace(&mut lanes, Lanes::new(simd)).fold(step, area.period, sums);
-            }
+            let (a, b) = (load_padded(simd, rows, x), load_padded(simd, rows, stride + x));
+            let c = load_padded(simd, rows, 2 * stride + x);
+            let d = load_padded(simd, rows, 3 * stride + x);
+            lanes.add([a & tail, b & tail, c & tail, d & tail]);
+            y += 4;
         }
-        lanes.fold(step, area.period, sums);
+        for y in y..bottom {
+            for x in (0..last).step_by(step) {
+                lanes.add([load(simd, bytes, y * stride + x), zero, zero, zero]);
+            }
+            lanes.add([load_padded(simd, bytes, y * stride + last) & tail, zero, zero, zero]);
+        }
+        lanes.fold(simd, step, period, sums);
     }
 }
 
-/// A mask of the first `count` byte lanes.
-#[inline(always)]
-pub(super) fn first_lanes<S: Simd, V: SimdBase<S, Element = u8>>(simd: S, count: usize) -> V {
-    static ONES_THEN_ZEROS: [[u8; 64]; 2] = [[0xff; 64], [0; 64]];
-    V::from_slice(simd, &ONES_THEN_ZEROS.as_flattened()[64usize.saturating_sub(count)..][..V::LEN])
-}
-
-/// A vector from the start of `bytes`, filled up with zeros at the end of the frame.
-#[inline(always)]
-fn load<S: Simd>(simd: S, bytes: &[u8]) -> S::u8s {
-    #[cold]
-    fn padded(bytes: &[u8]) -> [u8; 64] {
-        let mut padded = [0; 64];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        padded
-    }
-    match bytes.get(..S::u8s::LEN) {
-        Some(bytes) => S::u8s::from_slice(simd, bytes),
-        None => S::u8s::from_slice(simd, &padded(bytes)[..S::u8s::LEN]),
-    }
-}
-
-/// Running sums for each byte lane. Arrays are of the even bytes, then the odd.
+/// Running sums for each byte lane. Arrays are of the two [`halves`].
 struct Lanes<S: Simd> {
-    recent: [S::u16s; 2],
     sums: [Widened<S>; 2],
-    squares: [Widened<S>; 2],
+    /// Of `255 x − x²`. Unlike squares, four of those fit in 16 bits.
+    shortfalls: [Widened<S>; 2],
 }
 
 impl<S: Simd> Lanes<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
         let zero = Widened { both: S::u32s::splat(simd, 0), high: S::u32s::splat(simd, 0) };
-        Self { recent: [S::u16s::splat(simd, 0); 2], sums: [zero; 2], squares: [zero; 2] }
+        Self { sums: [zero, zero], shortfalls: [zero, zero] }
     }
 
     #[inline(always)]
-    fn add(&mut self, bytes: S::u8s) {
-        let pairs: S::u16s = bytes.bitcast();
-        let (even, odd) = (pairs & 0xff, pairs >> 8);
-        self.recent = [self.recent[0] + even, self.recent[1] + odd];
-        self.squares[0].add(even * even);
-        self.squares[1].add(odd * odd);
+    fn add(&mut self, [a, b, c, d]: [S::u8s; 4]) {
+        let [a, b, c, d] = [halves::<S>(a), halves::<S>(b), halves::<S>(c), halves::<S>(d)];
+        self.add_half(0, [a.0, b.0, c.0, d.0]);
+        self.add_half(1, [a.1, b.1, c.1, d.1]);
     }
 
     #[inline(always)]
-    fn flush(&mut self, simd: S) {
-        self.sums[0].add(self.recent[0]);
-        self.sums[1].add(self.recent[1]);
-        self.recent = [S::u16s::splat(simd, 0); 2];
+    fn add_half(&mut self, half: usize, [a, b, c, d]: [S::u16s; 4]) {
+        let sum = a + b + c + d;
+        self.sums[half].add(sum);
+        self.shortfalls[half].add(sum * 255 - (a * a + b * b + c * c + d * d));
     }
 
     /// Adds the first `used` lanes to their positions within the period.
     #[inline(always)]
-    fn fold(self, used: usize, period: usize, sums: &mut [Sums; 4]) {
-        let by_byte = |[even, odd]: [Widened<S>; 2]| [even.low(), odd.low(), even.high, odd.high];
-        let (values, squares) = (by_byte(self.sums), by_byte(self.squares));
-        if period != 3 {
-            // Every fourth byte is of one position, so a whole vector is.
-            for (byte, (values, squares)) in values.iter().zip(&squares).enumerate() {
-                let sums = &mut sums[byte & (period - 1)];
-                sums.sum += total::<S>(*values);
-                sums.squares += total::<S>(*squares);
+    fn fold(self, simd: S, used: usize, period: usize, sums: &mut [Sums; 4]) {
+        /// For each period, a 1 at the start of each.
+        static STARTS: [[u8; 68]; 4] = {
+            let (mut starts, mut index) = ([[0; 68]; 4], 0);
+            while index < 4 * 68 {
+                starts[index % 4][index / 4] = (index / 4 % (index % 4 + 1) == 0) as u8;
+                index += 1;
             }
-            return;
-        }
-        for (position, sums) in sums.iter_mut().take(3).enumerate() {
-            for lane in (position..used).step_by(3) {
-                sums.sum += u64::from(values[lane % 4][lane / 4]);
-                sums.squares += u64::from(squares[lane % 4][lane / 4]);
-            }
+            starts
+        };
+        let used: S::u8s = first_lanes(simd, used);
+        for (position, sums) in sums.iter_mut().take(period).enumerate() {
+            let chosen = load::<S, S::u8s>(simd, &STARTS[period - 1], period - position) & used;
+            let sum = u64::from(total(self.sums, chosen));
+            sums.sum += sum;
+            sums.squares += 255 * sum - u64::from(total(self.shortfalls, chosen));
         }
     }
 }
 
-/// In two halves, since the sum may pass 32 bits.
+/// A vector's bytes in 16-bit lanes, in whichever order this CPU gets them for less.
 #[inline(always)]
-fn total<S: Simd>(lanes: S::u32s) -> u64 {
-    u64::from((lanes & 0xffff).reduce_sum()) + (u64::from((lanes >> 16).reduce_sum()) << 16)
+fn halves<S: Simd>(bytes: S::u8s) -> (S::u16s, S::u16s) {
+    if cfg!(target_arch = "aarch64") {
+        return bytes.widen();
+    }
+    let pairs: S::u16s = bytes.bitcast();
+    (pairs & 0xff, pairs >> 8)
+}
+
+/// The sum of the lanes for which `chosen` has a 1.
+#[inline(always)]
+fn total<S: Simd>(lanes: [Widened<S>; 2], chosen: S::u8s) -> u32 {
+    let chosen = halves::<S>(chosen);
+    (lanes[0].only(chosen.0) + lanes[1].only(chosen.1)).reduce_sum()
 }
 
 /// 32-bit sums of 16-bit lanes, in three operations an addition: the low halves' sum is what is
@@ -229,8 +220,10 @@ impl<S: Simd> Widened<S> {
         self.high += words >> 16;
     }
 
+    /// The sums of the 16-bit lanes for which `chosen` has a 1, added in pairs.
     #[inline(always)]
-    fn low(self) -> S::u32s {
-        self.both - (self.high << 16)
+    fn only(self, chosen: S::u16s) -> S::u32s {
+        let chosen: S::u32s = chosen.bitcast();
+        (self.both - (self.high << 16)) * (chosen & 1) + self.high * (chosen >> 16)
     }
 }

@@ -151,23 +151,21 @@ fn texture(
     const FAINT_NOISE: f32 = 24.0;
     let telling: [bool; TILES] = core::array::from_fn(|tile| open >> tile & 1 == 1);
     let rank = telling.iter().filter(|&&telling| telling).count() / 5;
-    let floor = |of: &dyn Fn(&Texture) -> f32| {
-        let mut codes = [0; TILES];
-        for tile in 0..TILES {
-            codes[tile] =
-                if telling[tile] { byte(stops(of(&tiles[tile]) + 1.0) * 12.0) } else { u8::MAX };
+    let mut codes = [[0; TILES]; 3];
+    for (tile, texture) in tiles.iter().enumerate().take(TILES) {
+        for (codes, value) in
+            codes.iter_mut().zip([texture.bend[0], texture.bend[1], texture.grain])
+        {
+            codes[tile] = if telling[tile] { byte(stops(value + 1.0) * 12.0) } else { u8::MAX };
         }
-        let code = ranked(&codes, rank);
-        if code == u8::MAX {
-            0.0
-        } else {
-            libm::expf(f32::from(code) * (core::f32::consts::LN_2 / 12.0)) - 1.0
-        }
-    };
-    let floors = [floor(&|tile| tile.bend[0]), floor(&|tile| tile.bend[1])];
+    }
+    let floors = codes.map(|codes| match ranked(&codes, rank) {
+        u8::MAX => 0.0,
+        code => libm::expf(f32::from(code) * (core::f32::consts::LN_2 / 12.0)) - 1.0,
+    });
     measures[Measure::NoiseAcross] = stops(floors[0] + FAINT_NOISE);
     measures[Measure::NoiseDown] = stops(floors[1] + FAINT_NOISE);
-    measures[Measure::Grain] = stops(floor(&|tile| tile.grain) + FAINT_NOISE);
+    measures[Measure::Grain] = stops(floors[2] + FAINT_NOISE);
     for (axis, measure) in [Measure::SharpAcross, Measure::SharpDown].into_iter().enumerate() {
         measures[measure] = sharpness(tiles, levels, axis, floors[axis]);
     }
