@@ -111,7 +111,9 @@ impl<'a> Monitor<'a> {
         let passing = fault.is_none()
             && faults().any(|alert| findings.is_present(alert))
             && !self.is_active(Alert::Outliers);
-        if !self.normals.is_empty() && !passing {
+        if passing {
+            self.model.pass_over(seen, self.normals);
+        } else if !self.normals.is_empty() {
             self.model.observe(seen, self.normals, &mut findings);
         }
         self.explain_by(fault, &mut findings);

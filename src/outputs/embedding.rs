@@ -3,7 +3,7 @@
 /// The most dimensions that are kept of an embedding.
 pub const FOLDED_WIDTH: usize = 64;
 /// The length of a direction, in steps of its code.
-const UNIT: f32 = 127.0;
+pub const UNIT: f32 = 127.0;
 
 /// An embedding of at most [`FOLDED_WIDTH`] dimensions.
 pub type Folded = heapless::Vec<f32, FOLDED_WIDTH>;
@@ -43,4 +43,14 @@ pub fn nearest(direction: &[u8], rows: &[u8]) -> Option<(usize, f32)> {
     let distances = rows.chunks_exact(direction.len().max(1)).map(squared).enumerate();
     let (index, squared) = distances.min_by_key(|&(_, squared)| squared)?;
     Some((index, squared as f32 / (2.0 * UNIT * UNIT)))
+}
+
+/// The direction in which `from` misses the nearest of `rows`, at right angles to that row.
+pub fn side(from: &[u8], rows: &[u8]) -> Direction {
+    let Some((index, distance)) = nearest(from, rows) else { return Direction::new() };
+    let value = |code: u8| f32::from(code as i8);
+    let pairs = from.iter().zip(&rows[index * from.len()..]);
+    let miss: Folded =
+        pairs.map(|(&own, &row)| value(own) - (1.0 - distance) * value(row)).collect();
+    direction(&miss)
 }

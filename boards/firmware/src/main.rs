@@ -15,8 +15,8 @@ use lenswatch::monitor::{Event, Monitor, Observation, Settings};
 
 core::arch::global_asm!(include_str!("memory.s"));
 
-/// Words set aside for [`Monitor::memory_len`]: enough for eight normals of ten classes.
-const MEMORY_LEN: usize = 80;
+/// Words set aside for [`Monitor::memory_len`]: enough for eight normals of ten classes, with embeddings.
+const MEMORY_LEN: usize = 144;
 
 /// Why the firmware stopped. The number is its exit code.
 #[derive(Clone, Copy)]

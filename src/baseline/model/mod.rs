@@ -12,7 +12,7 @@ use crate::stats::table::Table;
 pub use normal::ModelNormal;
 #[cfg(feature = "agent")]
 pub(crate) use normal::{ClassLevels, Distributions, MixLimits, WINDOW_DEVIATES, WINDOW_SIZES};
-pub(crate) use normal::{CusumLimit, Score, Traffic};
+pub(crate) use normal::{CusumLimit, LeanLimit, Score, Traffic};
 pub use preprocessing::{Channels, Head, Preprocessing, Resize, TensorName};
 pub(crate) use reading::{Reading, Verdict};
 

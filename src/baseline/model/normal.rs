@@ -31,6 +31,8 @@ pub struct ModelNormal<'a> {
     pub(crate) prototypes: &'a [u8],
     pub(crate) levels: ClassLevels<'a>,
     pub(crate) degraded: CusumLimit,
+    /// Where there are embeddings, and they do not repeat each other.
+    pub(crate) lean: Option<LeanLimit>,
     pub(crate) outliers: CusumLimit,
     pub(crate) mix: MixLimits<'a>,
     /// For a detector.
@@ -58,6 +60,17 @@ pub(crate) struct CusumLimit {
     /// Only what exceeds this adds up: it is the smallest effect that counts.
     pub slack: f32,
     pub limit: f32,
+}
+
+/// When embeddings miss their prototypes all on one side, and what follows from it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct LeanLimit {
+    /// The greatest lean in the reference.
+    pub usual: f32,
+    /// The share of the limit of `model_degraded` that a clear lean stands in for.
+    pub head_start: f32,
+    /// The frames after which it may be given again.
+    pub renewed_after: u32,
 }
 
 /// The mix of predicted classes, and how far it may move.

@@ -1,8 +1,10 @@
 //! The limits that keep a healthy stream within its budget of false incidents.
 
 use super::recorder::{BLOCK, Stream};
-use crate::baseline::model::{CusumLimit, ModelNormal, Reading, Traffic};
+use crate::baseline::model::{CusumLimit, LeanLimit, ModelNormal, Reading, Traffic};
+use crate::monitor::model::lean;
 use crate::monitor::model::mix::{self, Window};
+use crate::outputs::embedding::{Direction, FOLDED_WIDTH};
 use crate::stats::numeric::{mean, variance};
 
 const MONTH_MILLIS: f32 = 30.0 * 86_400_000.0;
@@ -12,6 +14,14 @@ const ASSUMED_PERIOD: f32 = 100.0;
 const MARGIN: f32 = 1.25;
 /// No limit is so low that two frames reach it.
 const LOWEST_LIMIT: f32 = 8.0;
+/// The budget must also hold under a harmless change that lifts the scores by this much.
+const HARMLESS: f32 = 0.06;
+/// The most of a limit that a lean stands in for. Chance makes up the rest about 3 times in 100,
+const MOST_HEAD_START: f32 = 0.75;
+/// so this many head starts cost a quarter of a false incident.
+const HEAD_STARTS_AN_INCIDENT: f32 = 8.0;
+/// The lean that chance reaches in a long reference: 2.5 times that of the usual frame.
+const LEAST_LEAN: f32 = 2.5 / (2.0 * lean::MEMORY);
 /// However short the reference, a gross change must still exceed the slack.
 const MOST_UNCERTAINTY: f32 = 1.75;
 /// Slow changes of level are looked for in spells of so many independent frames.
@@ -50,7 +60,7 @@ impl Exposure {
         let uncertain = (2.0 / frames.sqrt() + 15.0 / frames).min(MOST_UNCERTAINTY);
         let slack = least_slack + uncertain + MARGIN * self.slow_excess(scores, dependence);
         // Siegmund's approximation of the mean run length, solved for the limit.
-        let rate = decay_rate(scores, slack);
+        let rate = decay_rate(scores, slack - HARMLESS);
         let runs = self.frames_per_incident() / dependence;
         let predicted = (runs * rate * slack).ln() / rate - 1.17 / dependence;
         let levels = scores.iter().scan(0.0_f32, |level, score| {
@@ -59,6 +69,17 @@ impl Exposure {
         });
         let replayed = MARGIN * levels.fold(0.0, f32::max);
         CusumLimit { slack, limit: predicted.max(replayed).max(LOWEST_LIMIT) }
+    }
+
+    /// From the sides on which independent frames missed their prototypes.
+    pub fn lean(&self, sides: &[Direction], degraded: CusumLimit) -> LeanLimit {
+        let mut mean = [0.0; FOLDED_WIDTH];
+        let leans = sides.iter().map(|side| lean::add(&mut mean, side, 1.0));
+        LeanLimit {
+            usual: leans.fold(LEAST_LEAN, f32::max),
+            head_start: MOST_HEAD_START.min(1.0 - LOWEST_LIMIT / degraded.limit),
+            renewed_after: (self.frames_per_incident() / HEAD_STARTS_AN_INCIDENT) as u32,
+        }
     }
 
     /// How far the highest spell of the reference lies above what chance explains.

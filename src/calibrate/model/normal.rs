@@ -5,8 +5,9 @@ use anyhow::Result;
 use super::distributions::OwnedDistributions;
 use super::levels::{self, Levels};
 use super::limits::{Exposure, LEAST_MIX_EFFECT};
+use super::prototypes::{self, Prototypes};
 use super::recorder::{Row, Stream};
-use super::{OwnedNormal, prototypes, tables};
+use super::{OwnedNormal, tables};
 use crate::baseline::model::{MixLimits, ModelNormal, ModelTables, Reading, Score};
 use crate::calibrate::Notes;
 use crate::outputs::Signature;
@@ -37,13 +38,13 @@ pub(super) fn fit(
     let busy: Vec<_> = readings.iter().filter(|reading| reading.count() > 0).collect();
     let of_residuals = Dependence::of(&levels::residuals(&busy, classes));
     let is_serial = of_residuals != Dependence::NONE || prototypes::are_serial(&busy);
-    let (prototypes, distances) = prototypes::fit(&busy, is_serial);
+    let Prototypes { directions, distances, sides } = prototypes::fit(&busy, is_serial);
     let levels = Levels::fit(&busy, &distances, classes, is_detector, in_a_row(of_residuals));
     let shares = tables::shares(busy.iter().flat_map(|reading| reading.class_weights()), classes);
     let mut normal = ModelNormal {
         period: stream.period,
         confidence: mean(&Vec::from_iter(busy.iter().map(|reading| reading.confidence))) as f32,
-        prototypes: &prototypes,
+        prototypes: &directions,
         levels: levels.view(),
         mix: MixLimits { shares: shares.view(), ..MixLimits::default() },
         traffic: is_detector.then(Default::default),
@@ -59,7 +60,10 @@ pub(super) fn fit(
     normal.dependence = in_a_row(dependence);
     let scores = score_all(&normal);
     let values = values_of(&scores);
-    limit_scores(&mut normal, &scores, dependence, Exposure { stream, budget });
+    let exposure = Exposure { stream, budget };
+    limit_scores(&mut normal, &scores, dependence, exposure);
+    // On video the embeddings always lean, toward whatever is in view.
+    normal.lean = (!is_serial && !sides.is_empty()).then(|| exposure.lean(&sides, normal.degraded));
     limit_mix(&mut normal, &readings, dependence, Exposure { stream, budget: budget * SMALL_PART });
     let distributions = OwnedDistributions::new(&busy, &values, &distances, tables.rounds);
     normal.distributions = distributions.view();

@@ -1,7 +1,7 @@
 //! A few directions that stand for a normal's embeddings, by spherical k-means.
 
 use crate::baseline::model::Reading;
-use crate::outputs::embedding::{self, FOLDED_WIDTH};
+use crate::outputs::embedding::{self, Direction, FOLDED_WIDTH};
 use crate::stats::numeric::spaced;
 
 /// Eight normals of this many fit in a small baseline. A model with many classes gets two a class.
@@ -12,24 +12,33 @@ const MOST_ROWS: usize = 4096;
 const ITERATIONS: usize = 4;
 const FOLDS: usize = 4;
 
-/// The prototypes, laid end to end, and each row's distance from prototypes fitted without it.
+/// A normal's prototypes, and how each row misses those that were fitted without it.
+#[derive(Default)]
+pub(super) struct Prototypes {
+    /// Laid end to end.
+    pub directions: Vec<u8>,
+    pub distances: Vec<f32>,
+    /// Empty without embeddings.
+    pub sides: Vec<Direction>,
+}
+
 /// Where neighbours repeat each other, `is_serial`, a whole quarter is held out at a time.
-pub(super) fn fit(readings: &[&Reading], is_serial: bool) -> (Vec<u8>, Vec<f32>) {
-    let mut distances = vec![0.0; readings.len()];
+pub(super) fn fit(readings: &[&Reading], is_serial: bool) -> Prototypes {
     if readings.first().is_none_or(|first| first.direction.is_empty()) {
-        return (Vec::new(), distances);
+        return Prototypes { distances: vec![0.0; readings.len()], ..Prototypes::default() };
     }
     let fold_of = |row: usize| if is_serial { row * FOLDS / readings.len() } else { row % FOLDS };
-    for fold in 0..FOLDS {
-        let (held, others): (Vec<_>, Vec<_>) =
-            (0..readings.len()).partition(|&row| fold_of(row) == fold);
-        let prototypes = k_means(&others.iter().map(|&row| readings[row]).collect::<Vec<_>>());
-        for row in held {
-            let nearest = embedding::nearest(&readings[row].direction, &prototypes);
-            distances[row] = nearest.map_or(0.0, |(_, distance)| distance);
-        }
-    }
-    (k_means(readings), distances)
+    let without: [_; FOLDS] = std::array::from_fn(|fold| {
+        let others = (0..readings.len()).filter(|&row| fold_of(row) != fold);
+        k_means(&Vec::from_iter(others.map(|row| readings[row])))
+    });
+    let misses = readings.iter().enumerate().map(|(row, reading)| {
+        let (own, prototypes) = (&reading.direction, &without[fold_of(row)]);
+        let distance = embedding::nearest(own, prototypes).map_or(0.0, |(_, distance)| distance);
+        (distance, embedding::side(own, prototypes))
+    });
+    let (distances, sides) = misses.unzip();
+    Prototypes { directions: k_means(readings), distances, sides }
 }
 
 /// Whether, within a class, embeddings that follow each other are nearer than others, as in video.

@@ -3,18 +3,20 @@
 mod detail;
 mod evidence;
 mod health;
+pub(crate) mod lean;
 pub(crate) mod mix;
 
 use super::{Alert, Detail, Findings, Observation};
 pub use crate::baseline::model::Estimate;
 use crate::baseline::model::{ModelNormal, ModelTables, Reading, Score};
 use crate::baseline::{Baseline, MAX_NORMALS, NormalSet};
-use crate::outputs::{Mismatch, Outputs, Signature};
+use crate::outputs::{Mismatch, Outputs, Signature, embedding};
 pub use detail::{ModelDetail, ModelReadings, Move};
 use evidence::{Cusum, Pace, STILL_PRESENT, Weight};
 #[cfg(feature = "agent")]
 pub(crate) use health::Silence;
 use health::{Collapse, Doubt, Recent};
+use lean::HeadStart;
 use mix::Window;
 
 /// A fresh watcher calls the model healthy only after so many frames, so that an incident that
@@ -29,6 +31,8 @@ pub(crate) struct ModelWatcher<'a> {
     baseline: &'a Baseline<'a>,
     /// For each normal, each class's recent share.
     shares: &'a mut [f32],
+    /// The recent mean of the sides on which embeddings miss their prototypes.
+    sides: &'a mut [f32],
     state: State,
 }
 
@@ -40,6 +44,7 @@ struct State {
     pace: Pace,
     recent: Recent,
     doubt: Doubt,
+    head_start: HeadStart,
     collapse: Collapse,
     outliers: Cusum,
     windows: [Window; MAX_NORMALS],
@@ -59,13 +64,17 @@ struct Step<'a> {
 
 impl<'a> ModelWatcher<'a> {
     pub fn memory_len(baseline: &Baseline) -> usize {
-        let classes = baseline.model.as_ref().map_or(0, |tables| tables.classes);
-        baseline.normals.len() * usize::from(classes)
+        let of = |tables: &ModelTables| {
+            tables.folded_width() + baseline.normals.len() * usize::from(tables.classes)
+        };
+        baseline.model.as_ref().map_or(0, of)
     }
 
     /// `memory` is zeroed, and `memory_len` long.
     pub fn new(baseline: &'a Baseline<'a>, memory: &'a mut [f32]) -> Self {
-        Self { baseline, shares: memory, state: State::default() }
+        let width = baseline.model.as_ref().map_or(0, ModelTables::folded_width);
+        let (sides, shares) = memory.split_at_mut(width);
+        Self { baseline, shares, sides, state: State::default() }
     }
 
     /// Reports on `model_degraded`, `label_shift`, `outliers` and `input_mismatch`. The picture
@@ -103,9 +112,21 @@ impl<'a> ModelWatcher<'a> {
         );
     }
 
+    /// For a frame that may be faulty. It is not scored, but a detector's silence goes on through it.
+    pub fn pass_over(&mut self, seen: &Observation, normals: NormalSet) {
+        let Some(outputs) = seen.outputs else { return };
+        self.state.pace.tick(seen.time);
+        if let Outputs::Detections(found) = outputs
+            && let Some((_, normal)) = self.parts(self.with_a_model(normals)).next()
+        {
+            self.state.collapse.add(found.len(), self.state.pace.rate(normal));
+        }
+    }
+
     /// Forgets the evidence that it has gathered, but for that of open incidents.
     pub fn reset(&mut self) {
         let old = core::mem::take(&mut self.state);
+        self.sides.fill(0.0);
         let state = &mut self.state;
         if old.doubt.sum.is_raised || old.collapse.is_raised {
             (state.doubt, state.collapse) = (old.doubt, old.collapse);
@@ -212,6 +233,15 @@ impl<'a> ModelWatcher<'a> {
         // A black frame may well lie near a prototype.
         let verdict = reading.verdict(is_outlier || step.camera_is_faulty);
         state.recent.add(reading, verdict, worth);
+        if state.doubt.sum.is_raised {
+            // The change was real, so the next one is owed a test of its own.
+            self.sides.fill(0.0);
+            state.head_start = HeadStart::default();
+        } else if let Some(limit) = normal.lean {
+            let side = embedding::side(&reading.direction, normal.prototypes);
+            state.doubt.sum.level +=
+                state.head_start.due(lean::add(self.sides, &side, worth), limit);
+        }
         state.doubt.add(reading, verdict, score.value - discount, worth, normal);
         if !step.camera_is_faulty {
             state.outliers.add(
