@@ -66,7 +66,9 @@ fn missing_values_are_nan_and_keep_their_rows_and_columns() {
 #[test]
 fn a_doubtful_sheet_is_refused_with_the_place_and_the_value() {
     let long = format!("a,b\n{}1,oops\n", "1,2\n".repeat(5000));
-    let cases: [(&str, &[&str]); 8] = [
+    let wide = "1,".repeat(70_000) + "1";
+    let cases: [(&str, &[&str]); 9] = [
+        (&wide, &["70001 columns", "65536"]),
         ("a,b\n1,oops\n3,4\n5,6\n", &["line 2", "oops", "\"b\""]),
         (&long, &["line 5002", "oops"]),
         ("a,b\n1,2\n3,4\n5\n", &["line 4", "1 cells"]),
@@ -78,6 +80,17 @@ fn a_doubtful_sheet_is_refused_with_the_place_and_the_value() {
     ];
     for (sheet, words) in cases {
         assert_says(&format!("{:#}", table("a.csv", sheet).expect_err(sheet)), words);
+    }
+}
+
+#[test]
+fn a_line_has_a_limit_and_a_file_has_none() {
+    let line = |mebibytes: usize| format!("1,2{}\n", " ".repeat((mebibytes << 20) - 4));
+    let (_, values) = table("a.csv", format!("a,b\n{}", line(4).repeat(3))).unwrap();
+    assert_eq!(values, "[1.0, 2.0]".repeat(3));
+    for rest in [line(5), format!("\"{}", "1,2\n".repeat(3 << 20))] {
+        let refusal = table("a.csv", format!("a,b\n1,2\n{rest}")).unwrap_err();
+        assert_says(&format!("{refusal:#}"), &["line 3", "4 MiB"]);
     }
 }
 
