@@ -3,7 +3,10 @@
 #[cfg(feature = "analysis")]
 mod audit;
 mod baseline;
+#[cfg(feature = "analysis")]
+mod comparison;
 mod ctl;
+mod deferred;
 #[cfg(feature = "demo")]
 mod demo;
 mod doctor;
@@ -28,6 +31,8 @@ use clap::{Parser, Subcommand};
 use serde::Serialize;
 use tracing::Level;
 
+use deferred::Deferred;
+
 /// Tells you, without labels, when a camera broke, its scene changed or its model got worse.
 #[derive(Parser)]
 #[command(name = "lenswatch", version)]
@@ -47,32 +52,32 @@ struct Cli {
 enum Command {
     /// Watch a rendered production line from end to end, with nothing to install
     #[cfg(feature = "demo")]
-    Demo(demo::Args),
+    Demo(Deferred<demo::Args>),
     /// Record what normal is
-    Baseline(Box<baseline::Args>),
+    Baseline(Deferred<baseline::Args>),
     /// Watch a camera and its model, and raise alerts
-    Run(Box<run::Args>),
+    Run(Deferred<run::Args>),
     /// Inject faults into your own footage, to see what a baseline catches
     #[cfg(feature = "analysis")]
-    Rehearse(Box<rehearse::Args>),
+    Rehearse(Deferred<rehearse::Args>),
     /// Test whether a batch has shifted
     #[cfg(feature = "analysis")]
-    Drift(Box<drift::Args>),
+    Drift(Deferred<drift::Args>),
     /// Find the samples that are unlike the reference
     #[cfg(feature = "analysis")]
-    Ood(Box<ood::Args>),
+    Ood(Deferred<ood::Args>),
     /// Find dark, blurred and broken images
     #[cfg(feature = "analysis")]
-    Audit(Box<audit::Args>),
+    Audit(Deferred<audit::Args>),
     /// Show an image's fingerprint, or what a baseline holds
-    Inspect(inspect::Args),
+    Inspect(Deferred<inspect::Args>),
     /// Talk to a running agent
-    Ctl(ctl::Args),
+    Ctl(Deferred<ctl::Args>),
     /// Check the configuration, camera, model and broker
-    Doctor(Box<doctor::Args>),
+    Doctor(Deferred<doctor::Args>),
     /// Serve all devices on one page, and /metrics
     #[cfg(feature = "fleet")]
-    Fleet(Box<fleet::Args>),
+    Fleet(Deferred<fleet::Args>),
     /// Write the man pages and shell completions into a folder
     #[cfg(feature = "manual")]
     #[command(hide = true)]
@@ -119,22 +124,22 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<Outcome> {
     match command {
         #[cfg(feature = "demo")]
-        Command::Demo(args) => demo::run(args),
-        Command::Baseline(args) => baseline::run(*args),
-        Command::Run(args) => run::run(*args),
+        Command::Demo(args) => demo::run(*args.0),
+        Command::Baseline(args) => baseline::run(*args.0),
+        Command::Run(args) => run::run(*args.0),
         #[cfg(feature = "analysis")]
-        Command::Rehearse(args) => rehearse::run(*args),
+        Command::Rehearse(args) => rehearse::run(*args.0),
         #[cfg(feature = "analysis")]
-        Command::Drift(args) => drift::run(*args),
+        Command::Drift(args) => drift::run(*args.0),
         #[cfg(feature = "analysis")]
-        Command::Ood(args) => ood::run(*args),
+        Command::Ood(args) => ood::run(*args.0),
         #[cfg(feature = "analysis")]
-        Command::Audit(args) => audit::run(*args),
-        Command::Inspect(args) => inspect::run(args),
-        Command::Ctl(args) => ctl::run(args),
-        Command::Doctor(args) => doctor::run(*args),
+        Command::Audit(args) => audit::run(*args.0),
+        Command::Inspect(args) => inspect::run(*args.0),
+        Command::Ctl(args) => ctl::run(*args.0),
+        Command::Doctor(args) => doctor::run(*args.0),
         #[cfg(feature = "fleet")]
-        Command::Fleet(args) => fleet::run(*args),
+        Command::Fleet(args) => fleet::run(*args.0),
         #[cfg(feature = "manual")]
         Command::Manual(args) => manual::run(args),
     }

@@ -7,7 +7,7 @@ use npyz::WriterBuilder;
 use tracing::warn;
 
 use super::Outcome;
-use super::drift::{Feeds, Inputs};
+use super::comparison::{Feeds, Inputs};
 use crate::analysis::{self, FeatureKind, Method, Ood, OodOptions, Report};
 
 #[derive(clap::Args)]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::baseline::model::{Channels, Head, Resize};
 use crate::outputs::MAX_CLASSES;
+use crate::source::parse_size;
 
 /// The longest list of class names, in bytes.
 const MAX_NAMES_BYTES: u64 = 1 << 20;
@@ -123,9 +124,6 @@ fn per_channel(text: &str) -> Result<[f32; 3], &'static str> {
 }
 
 fn size(text: &str) -> Result<[u32; 2], &'static str> {
-    let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
-    match (width.trim().parse(), height.trim().parse()) {
-        (Ok(width), Ok(height)) => Ok([width, height]),
-        _ => Err("give the width and height in pixels, such as 224x224"),
-    }
+    let square = || text.trim().parse().ok().map(|side| [side; 2]);
+    parse_size(text).or_else(square).ok_or("give the width and height in pixels, such as 224x224")
 }

@@ -22,6 +22,7 @@ pub(crate) use detections::Detections;
 pub use kind::is_table;
 pub(crate) use kind::{Kind, Setup};
 pub use raw::RawFormat;
+pub(crate) use raw::parse_size;
 pub(crate) use sample::{OwnedOutputs, Sample};
 pub use table::Rows;
 pub(crate) use table::{Labels, match_names};

@@ -11,6 +11,12 @@ use super::input::Input;
 use super::{Progress, Sample, Source};
 use crate::frame::{FrameError, Layout};
 
+/// A width and a height, written `WxH`.
+pub(crate) fn parse_size(text: &str) -> Option<[u32; 2]> {
+    let (width, height) = text.split_once(['x', 'X', '×'])?;
+    Some([width.trim().parse().ok()?, height.trim().parse().ok()?])
+}
+
 /// The value of `--raw`: `WxH:FORMAT`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -22,10 +28,10 @@ impl FromStr for RawFormat {
     fn from_str(text: &str) -> Result<Self> {
         let parts = || {
             let (size, format) = text.split_once(':')?;
-            let (width, height) = size.split_once(['x', 'X', '×'])?;
-            Some((width.trim().parse().ok()?, height.trim().parse().ok()?, format.trim()))
+            Some((parse_size(size)?, format.trim()))
         };
-        let (width, height, format) = parts().context("write WxH:FORMAT, such as 640x480:rgb24")?;
+        let ([width, height], format) =
+            parts().context("write WxH:FORMAT, such as 640x480:rgb24")?;
         let format = format.parse().map_err(|unknown| anyhow!("{format}: {unknown}"))?;
         Ok(Self(Layout::new(width, height, format)?))
     }
