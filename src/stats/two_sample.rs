@@ -3,31 +3,29 @@
 /// The Wasserstein-1 distance between two samples, each finite and in rising order: the area
 /// between their distribution functions. It is 0 if either is empty.
 pub fn wasserstein(a: &[f32], b: &[f32]) -> f32 {
-    let (Some(first_a), Some(first_b)) = (a.first(), b.first()) else { return 0.0 };
-    let (len_a, len_b) = (a.len() as i64, b.len() as i64);
-    let unit = 1.0 / (a.len() as f32 * b.len() as f32);
-    // The gap between the functions is exact, in `unit`s. Halved values cannot overflow a difference.
-    let (mut at, mut gap) = (first_a.min(*first_b) / 2.0, 0_i64);
-    let mut advance = |next: f32, step: i64| {
-        let strip = gap.abs() as f32 * unit * (next / 2.0 - at);
-        (at, gap) = (next / 2.0, gap + step);
-        strip
-    };
-    // Kahan's summation, since a microcontroller has no `f64`.
-    let (mut rest, mut area, mut lost) = (a, 0.0, 0.0);
-    for &limit in b {
-        let mut part = lost;
-        while let [next, later @ ..] = rest
-            && *next <= limit
-        {
-            part += advance(*next, len_b);
-            rest = later;
-        }
-        part += advance(limit, -len_a);
+    let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
+    if short.is_empty() {
+        return 0.0;
+    }
+    // That area also lies between the quantile functions, whose steps do not depend on the values:
+    // each of `long` is `short.len()` units wide, and each of `short` is `long.len()`.
+    let (step, unit) = (short.len(), 1.0 / (a.len() as f32 * b.len() as f32));
+    let (mut rest, mut used, mut area, mut lost) = (long, 0, 0.0, 0.0);
+    for &level in short {
+        // Halved values cannot overflow a difference.
+        let strip =
+            |value: f32, width: usize| (value / 2.0 - level / 2.0).abs() * (width as f32 * unit);
+        let (passed, into_last) = ((used + long.len()) / step, (used + long.len()) % step);
+        let (whole, later) = rest.split_at(passed);
+        let mut part = lost + strip(whole[0], step - used);
+        part += whole[1..].iter().map(|&value| strip(value, step)).sum::<f32>();
+        part += later.first().map_or(0.0, |&last| strip(last, into_last));
+        (rest, used) = (later, into_last);
+        // Kahan's summation, since a microcontroller has no `f64`.
         let sum = area + part;
         (area, lost) = (sum, part - (sum - area));
     }
-    2.0 * (area + rest.iter().fold(lost, |part, &next| part + advance(next, len_b)))
+    2.0 * area
 }
 
 /// The squared Euclidean distance between two rows.
@@ -104,6 +102,18 @@ mod tests {
         assert_eq!(wasserstein(&[0.0, 1.0, 3.0], &[5.0, 6.0, 8.0]), 5.0);
         assert!((wasserstein(&[0.0, 0.0, 3.0], &[0.0, 2.0]) - 2.0 / 3.0).abs() < 1e-6);
         assert_eq!(wasserstein(&[], &[1.0]), 0.0);
+    }
+
+    #[test]
+    fn wasserstein_pairs_up_quantiles_at_any_two_lengths() {
+        let sample = |len: usize, step: f32| -> [f32; 12] {
+            core::array::from_fn(|at| at.pow(2) as f32 * step / len as f32)
+        };
+        for (n, m) in (1..=12).flat_map(|n| (1..=12).map(move |m| (n, m))) {
+            let (a, b) = (sample(n, 1.0), sample(m, 1.3));
+            let plain = (0..n * m).map(|at| (a[at / m] - b[at / n]).abs()).sum::<f32>();
+            assert!((wasserstein(&a[..n], &b[..m]) - plain / (n * m) as f32).abs() < 1e-4);
+        }
     }
 
     #[test]
