@@ -27,6 +27,7 @@ mod model;
 mod neighbours;
 mod ood;
 mod pair;
+mod panels;
 mod pictures;
 mod points;
 mod read;
@@ -49,7 +50,7 @@ pub use read::ReadOptions;
 pub use report::Report;
 pub use trees::TreeOptions;
 pub use univariate::{Correction, Univariate};
-use words::{count, figure, percent, printable, word};
+use words::{count, figure, listed, percent, printable, word};
 
 /// How strange each sample is.
 struct Scores {

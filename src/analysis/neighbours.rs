@@ -1,20 +1,25 @@
 //! Each sample's mean distance to its nearest neighbours in the reference.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
-use ndarray::Array2;
+use fearless_simd::{Level, dispatch, prelude::*};
 use rayon::prelude::*;
 
-use super::features::rows;
 use super::pair::{Pair, Side};
-use super::points::{Points, runs};
+use super::panels::{Panels, store, vectors};
+use super::points::{BLOCK, Block};
+use super::timing::runs;
 use super::{FeatureKind, Scores};
-use crate::stats::numeric::{spaced, vectorized};
+use crate::stats::numeric::{spaced, sum_pairs, vectorized};
 
 /// So many of the reference's own scores fix any percentile well enough.
 const MAX_OWN_SCORES: usize = 4096;
-const TILE: [usize; 2] = [32, 1024];
+/// So many blocks meet each other block while it is in the cache.
+const CACHED_BLOCKS: usize = 4;
+/// Time and memory grow with the number of neighbours.
+const MAX_K: usize = 1000;
 
 /// How the distance between two samples is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -45,7 +50,7 @@ impl Default for KnnOptions {
 
 impl KnnOptions {
     pub(super) fn validate(&self) -> Result<()> {
-        ensure!(self.k > 0, "--k is 0; give 1 or more");
+        ensure!((1..=MAX_K).contains(&self.k), "--k is {}; give 1 to {MAX_K}", self.k);
         Ok(())
     }
 
@@ -64,118 +69,123 @@ pub(super) fn scores(pair: &Pair, k: usize, metric: Metric) -> Scores {
     let len = pair.len(Side::Reference);
     // A frame's neighbours in time are nearly copies of it, which no new frame has.
     let gap = (2 * pair.timing.reach()).min((len - 2) / 4);
-    let search = Search::new(pair, k.min(len - 2 * gap - 1), metric);
-    let of_own = |run: Range<usize>| {
-        search.score(&search.reference, run, |row| row.saturating_sub(gap)..row + gap + 1)
+    let k = k.min(len - 2 * gap - 1);
+    let place = |side, rows| place(pair, metric, side, rows);
+    let blocks: Vec<Block> =
+        runs(len, BLOCK).into_par_iter().map(|rows| place(Side::Reference, rows)).collect();
+    let of_query = |rows| {
+        let ours = place(Side::Query, rows);
+        let mut nearest = Nearest::new(k, &ours);
+        blocks.iter().for_each(|theirs| nearest.offer(&theirs.distances(&ours)));
+        nearest.mean_distances(metric)
     };
-    let of_query = |run: Range<usize>| {
-        let points = Points::new(std::iter::once(place(pair, metric, Side::Query, run)));
-        search.score(&points, 0..points.len(), |_| 0..0)
-    };
-    let own = runs(len, TILE[0]);
-    let own = spaced(own.len(), MAX_OWN_SCORES / TILE[0]).into_par_iter().map(|at| own[at].clone());
-    let (reference, query): (Vec<f32>, _) = rayon::join(
-        || own.flat_map_iter(of_own).collect(),
-        || runs(pair.len(Side::Query), TILE[0]).into_par_iter().flat_map_iter(of_query).collect(),
+    let (own, query) = rayon::join(
+        || own_neighbours(&blocks, k, gap),
+        || runs(pair.len(Side::Query), BLOCK).into_par_iter().flat_map_iter(of_query).collect(),
     );
+    let reference: Vec<f32> = own.iter().flat_map(|one| one.mean_distances(metric)).collect();
     Scores { effective: pair.timing.joint.effective(reference.len()), reference, query }
 }
 
-struct Search {
-    k: usize,
-    metric: Metric,
-    reference: Points,
+/// Searches for some blocks of the reference in all of it, but for rows up to `gap` away.
+fn own_neighbours(blocks: &[Block], k: usize, gap: usize) -> Vec<Nearest> {
+    let chosen = spaced(blocks.len(), MAX_OWN_SCORES / BLOCK);
+    let found = Vec::from_iter(chosen.iter().map(|&at| Mutex::new(Nearest::new(k, &blocks[at]))));
+    let offer = |slot: usize, tile: &Panels| {
+        found[slot].lock().unwrap_or_else(PoisonError::into_inner).offer(tile);
+    };
+    let meet = |slot: usize, theirs: usize| {
+        let ours = chosen[slot];
+        // The distances between two chosen blocks serve both.
+        let their_slot = chosen.binary_search(&theirs).ok().filter(|_| theirs != ours);
+        if their_slot.is_some() && theirs > ours {
+            return;
+        }
+        let mut tile = blocks[theirs].distances(&blocks[ours]);
+        bar_relatives(&mut tile, [theirs * BLOCK, ours * BLOCK], gap);
+        offer(slot, &tile);
+        if let Some(slot) = their_slot {
+            offer(slot, &tile.transposed());
+        }
+    };
+    runs(chosen.len(), CACHED_BLOCKS).into_par_iter().for_each(|slots| {
+        for theirs in 0..blocks.len() {
+            slots.clone().for_each(|slot| meet(slot, theirs));
+        }
+    });
+    let unlock = |one: Mutex<_>| one.into_inner().unwrap_or_else(PoisonError::into_inner);
+    found.into_iter().map(unlock).collect()
 }
 
-impl Search {
-    fn new(pair: &Pair, k: usize, metric: Metric) -> Self {
-        let blocks = runs(pair.len(Side::Reference), TILE[0]).into_iter();
-        let reference = Points::new(blocks.map(|run| place(pair, metric, Side::Reference, run)));
-        Self { k, metric, reference }
+/// Sets rows up to `gap` apart infinitely far from each other, in a tile at `top` and `left`.
+fn bar_relatives(tile: &mut Panels, [top, left]: [usize; 2], gap: usize) {
+    let right = left + tile.columns();
+    for row in top..top + tile.rows() {
+        for column in row.saturating_sub(gap).max(left)..right.min(row + gap + 1) {
+            tile[[row - top, column - left]] = f32::INFINITY;
+        }
+    }
+}
+
+/// The least squared distances so far: a rising column for each row of a block.
+struct Nearest(Panels);
+
+impl Nearest {
+    fn new(k: usize, block: &Block) -> Self {
+        Self(Panels::filled(k, block.len(), f32::INFINITY))
     }
 
-    /// Scores some of `points`. `barred` gives the reference's rows that are no neighbours of one.
-    fn score(
-        &self,
-        points: &Points,
-        some: Range<usize>,
-        barred: impl Fn(usize) -> Range<usize>,
-    ) -> Vec<f32> {
-        let mut nearest = Vec::from_iter(some.clone().map(|_| Vec::with_capacity(4 * self.k)));
-        for run in runs(self.reference.len(), TILE[1]) {
-            let mut tile =
-                points.tile(some.clone(), &self.reference, run.clone(), |squared| squared);
-            for (at, barred) in some.clone().map(&barred).enumerate() {
-                for other in barred.start.max(run.start)..barred.end.min(run.end) {
-                    tile[[at, other - run.start]] = f32::INFINITY;
+    /// Sorts each row of `tile` in, for a whole panel of columns at once.
+    fn offer(&mut self, tile: &Panels) {
+        dispatch!(Level::new(), simd => {
+            for (kept, offered) in self.0.panels_mut().zip(tile.panels()) {
+                for row in offered {
+                    let [mut low, mut high] = vectors(simd, row);
+                    let worst = vectors(simd, &kept[kept.len() - 1]);
+                    if (low.simd_lt(worst[0]) | high.simd_lt(worst[1])).any_true() {
+                        for kept in kept.iter_mut() {
+                            let before = vectors(simd, kept);
+                            store([before[0].min(low), before[1].min(high)], kept);
+                            (low, high) = (before[0].max(low), before[1].max(high));
+                        }
+                    }
                 }
             }
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (row, nearest) in rows(tile.view()).zip(&mut nearest) {
-                        keep_smallest(nearest, row, self.k);
-                    }
-                },
-            );
-        }
-        nearest.iter().map(|squares| self.mean_distance(squares)).collect()
+        });
     }
 
-    fn mean_distance(&self, squares: &[f32]) -> f32 {
-        let distance = |squared: &f32| match self.metric {
+    fn mean_distances(&self, metric: Metric) -> Vec<f32> {
+        let distances = self.0.map(|squared| match metric {
             Metric::Euclidean => squared.sqrt(),
             Metric::Cosine => squared / 2.0,
-        };
-        squares.iter().map(distance).sum::<f32>() / squares.len().max(1) as f32
+        });
+        distances.column_sums().top().map(|sum| sum / distances.rows() as f32).collect()
     }
 }
 
-/// Some rows, placed for the metric. On the unit sphere, half the squared distance is the cosine distance.
-fn place(
-    pair: &Pair,
-    metric: Metric,
-    side: Side,
-    indices: impl IntoIterator<Item = usize>,
-) -> Array2<f32> {
-    let mut values = pair.centered(side, indices);
+/// Some rows, placed for the metric. On the unit sphere, half the squared distance is the cosine
+/// distance.
+fn place(pair: &Pair, metric: Metric, side: Side, rows: Range<usize>) -> Block {
+    let mut values = pair.centered(side, rows);
     if metric == Metric::Cosine {
-        let center = ndarray::aview1(&pair.center);
-        let middle = &center / center.dot(&center).sqrt().max(1e-15);
-        for mut row in values.rows_mut() {
-            row += &center;
-            let shrink = row.dot(&row).sqrt().max(1e-15).recip();
-            row.zip_mut_with(&middle, |value, middle| *value = *value * shrink - middle);
-        }
+        let cells = values.as_slice_mut().expect("matrices are row-major");
+        vectorized(
+            #[inline(always)]
+            || {
+                let center = &pair.center[..];
+                let middle = inverse_length(sum_pairs(center, center, |a, b| a * b));
+                for row in cells.chunks_exact_mut(center.len()) {
+                    let shrink = inverse_length(sum_pairs(row, center, |a, b| (a + b).powi(2)));
+                    for (value, center) in row.iter_mut().zip(center) {
+                        *value = (*value + center) * shrink - center * middle;
+                    }
+                }
+            },
+        );
     }
-    values
+    Block::new(values.view())
 }
 
-/// Merges `values` into `smallest`, which stays sorted and at most `k` long.
-#[inline(always)]
-fn keep_smallest(smallest: &mut Vec<f32>, values: &[f32], k: usize) {
-    const LANES: usize = 32;
-    let (blocks, rest) = values.as_chunks::<LANES>();
-    let mut least = [f32::MAX; LANES];
-    for block in blocks {
-        for (least, &value) in least.iter_mut().zip(block) {
-            *least = if value < *least { value } else { *least };
-        }
-    }
-    // The lanes' minima are k values at least, so nothing above the k-th of them is needed.
-    let rank =
-        |value: f32| least.iter().map(|&other| u32::from(other <= value)).sum::<u32>() as usize;
-    let bound = match smallest.get(k - 1) {
-        Some(&kept) => kept,
-        None => least
-            .iter()
-            .map(|&value| if rank(value) >= k { value } else { f32::MAX })
-            .fold(f32::MAX, f32::min),
-    };
-    for lane in (0..LANES).filter(|&lane| least[lane] <= bound) {
-        smallest.extend(blocks.iter().map(|block| block[lane]).filter(|&value| value <= bound));
-    }
-    smallest.extend(rest.iter().filter(|&&value| value <= bound));
-    smallest.sort_unstable_by_key(|value| value.to_bits());
-    smallest.truncate(k);
+fn inverse_length(squared: f64) -> f32 {
+    squared.sqrt().max(1e-15).recip() as f32
 }

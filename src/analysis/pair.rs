@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::features::{FeatureKind, Features, rows};
 use super::timing::Timing;
-use super::{Batch, Reference};
+use super::{Batch, Reference, count, listed, word};
 use crate::baseline::Baseline;
 use crate::source::match_names;
 use crate::stats::numeric::vectorized;
@@ -65,7 +65,7 @@ impl<'a> Pair<'a> {
         let kind = kind
             .or_else(offered)
             .context("this needs features; give frames, a table or --embeddings")?;
-        let name = super::word(kind);
+        let name = word(kind);
         let query =
             query.features(kind).with_context(|| format!("cannot take the query's {name}"))?;
         let batch = match reference {
@@ -80,7 +80,7 @@ impl<'a> Pair<'a> {
     }
 
     fn with_baseline(baseline: &Baseline, query: Cow<'a, Features>) -> Result<Self> {
-        let name = super::word(query.kind);
+        let name = word(query.kind);
         let summary =
             baseline.features.as_ref().filter(|_| query.kind == FeatureKind::Fingerprints);
         let summary = summary
@@ -127,7 +127,7 @@ impl<'a> Pair<'a> {
         if missing > 0 {
             warnings.push(format!(
                 "Skipped {} that were missing or not finite.",
-                super::count(missing, "value")
+                count(missing, "value")
             ));
         }
         let empty: Vec<&String> =
@@ -231,11 +231,4 @@ fn align<'a>(query: Cow<'a, Features>, reference: &Features) -> Result<Cow<'a, F
     })?;
     let values = query.values.select(Axis(1), &order).as_standard_layout().into_owned();
     Ok(Cow::Owned(Features { kind: query.kind, names: Some(wanted.clone()), values }))
-}
-
-fn listed(names: &[&String]) -> String {
-    let shown: Vec<String> = names.iter().take(5).map(|name| format!("{name:?}")).collect();
-    let more =
-        if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
-    shown.join(", ") + &more
 }

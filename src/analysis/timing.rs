@@ -20,6 +20,11 @@ pub(super) fn short_reference(effective: f64) -> Option<String> {
     (effective < 20.0).then(|| format!("The reference is worth only about {worth}, so it shows little of what is normal. Record a longer one."))
 }
 
+/// `0..len` in runs of `size`. The last may be shorter.
+pub(super) fn runs(len: usize, size: usize) -> Vec<Range<usize>> {
+    (0..len).step_by(size).map(|start| start..len.min(start.saturating_add(size))).collect()
+}
+
 /// A run of the query's rows that is tested as one.
 #[derive(Clone, Debug)]
 pub(super) struct Span {
@@ -53,8 +58,12 @@ impl Timing {
         let folded = matrices.map(|matrix| fold(matrix, center));
         let lanes =
             map_columns(folded.each_ref().map(|lanes| lanes.view()), |[reference, query]| {
-                let marginal = Marginal::from_sorted(reference.series(), reference.sorted());
-                ([reference.series(), query.series()], marginal.dependence, marginal.spread.powi(2))
+                let marginal = Marginal::of(reference);
+                (
+                    [reference, query].map(|lane| lane.series.to_vec()),
+                    marginal.dependence,
+                    marginal.spread.powi(2),
+                )
             });
         let varying = lanes.into_iter().filter(|&(_, _, variance)| variance > 0.0);
         let (lanes, each, variances): (Vec<_>, Vec<_>, Vec<_>) = varying.collect();

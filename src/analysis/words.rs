@@ -29,3 +29,11 @@ pub(super) fn figure(value: impl Into<f64>) -> String {
 pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
+
+/// The first few names, and how many more there are.
+pub(super) fn listed(names: &[&String]) -> String {
+    let shown: Vec<String> = names.iter().take(5).map(|name| format!("{name:?}")).collect();
+    let more =
+        if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
+    shown.join(", ") + &more
+}

@@ -60,6 +60,22 @@ fn the_verdict_holds_its_level_on_whole_batches_of_video() {
 }
 
 #[test]
+fn the_resampled_tests_each_hold_their_level_over_many_references_of_video() {
+    const REFERENCES: usize = 150;
+    let mut tables = Tables::new(9);
+    for memory in [0.6, 0.9] {
+        for test in [Test::Wasserstein, Test::Mmd] {
+            let mut share = || {
+                let reference = tables.video(400, memory);
+                flagged_share(&reference, &tables.video(10 * CHUNK, memory), &[test])
+            };
+            let share = (0..REFERENCES).map(|_| share()).sum::<f64>() / REFERENCES as f64;
+            assert!(share <= 0.05, "{test:?} flagged {share} at a memory of {memory}");
+        }
+    }
+}
+
+#[test]
 fn many_features_and_tests_share_one_false_alarm_budget() {
     let mut tables = Tables::new(5);
     let (reference, query) = (tables.noise(1000, 64), tables.noise(1000 * CHUNK, 64));

@@ -3,6 +3,7 @@
 use lenswatch::analysis::{
     Architecture, Batch, Fusion, Method, Metric, Ood, OodOptions, Reference, ood,
 };
+use lenswatch::stats::numeric::sorted;
 use ndarray::{Array2, array};
 
 use crate::data::{Tables, batch, joined};
@@ -125,5 +126,21 @@ fn the_tiled_search_finds_what_a_plain_one_does() {
             distances.sort_by(f32::total_cmp);
             assert!((sample.score - distances[..k].iter().sum::<f32>() / k as f32).abs() < 1e-4);
         }
+    }
+}
+
+#[test]
+fn the_knn_threshold_is_a_percentile_of_each_reference_row_s_distance_to_the_others() {
+    let reference = Tables::new(7).noise(301, 5);
+    let own = reference.rows().into_iter().map(|row| {
+        let distances = (&reference - &row).pow2().sum_axis(ndarray::Axis(1)).sqrt();
+        sorted(&distances.to_vec())[1..=10].iter().sum::<f32>() / 10.0
+    });
+    let own = sorted(&Vec::from_iter(own));
+    for percentile in [10, 50, 95, 100] {
+        let mut options = options(Method::Knn);
+        (options.percentile, options.knn.metric) = (percentile as f64, Some(Metric::Euclidean));
+        let threshold = score(&reference, &reference, &options).threshold;
+        assert!((threshold - own[3 * percentile]).abs() < 1e-4, "at {percentile}");
     }
 }

@@ -3,7 +3,7 @@
 use lenswatch::analysis::Test;
 use ndarray::{Array1, Array2, Axis, s};
 
-use crate::data::{compare, options};
+use crate::data::{compare, joined, options};
 
 /// Neither sample has ties, and their order shows no dependence.
 fn samples() -> [Array2<f32>; 2] {
@@ -27,13 +27,8 @@ fn assert_agrees([reference, query]: [Array2<f32>; 2], expected: [(Test, f64, Op
         let feature = &result.tests[0].features[0];
         assert_near(feature.statistic.unwrap(), statistic, 1e-5, test);
         if let Some(p_value) = p_value {
-            // SciPy's KS is exact, its AD interpolates a table, and its BWS is from 20,000 draws.
-            // Ours are limiting distributions, and on so few rows BWS takes AD's.
-            let tolerance = match test {
-                Test::Mwu => 1e-3,
-                Test::Ks | Test::Cvm => 0.1,
-                _ => 0.5,
-            };
+            // SciPy's KS is exact, and its AD interpolates a table. Ours are fitted distributions.
+            let tolerance = if test == Test::Mwu { 1e-3 } else { 0.1 };
             assert_near(feature.p_value.unwrap(), p_value, tolerance, test);
         }
     }
@@ -48,7 +43,8 @@ fn rank_tests_agree_with_scipy() {
             (Test::Cvm, 0.609_209, Some(0.021_08)),
             (Test::Mwu, 1327.0, Some(0.017_15)),
             (Test::Ad, 4.694_112, Some(0.004_47)),
-            (Test::Bws, 5.195_813, Some(0.003_5)),
+            // SciPy draws permutations for this one. It is the share of 600,000.
+            (Test::Bws, 5.195_813, Some(0.002_92)),
         ],
     );
 }
@@ -65,6 +61,14 @@ fn rank_tests_agree_with_scipy_on_ties() {
             (Test::Bws, 6.572_647, None),
         ],
     );
+}
+
+#[test]
+fn missing_values_do_not_swell_the_mann_whitney_statistic() {
+    let [reference, query] = samples();
+    let query = joined(query, Array2::from_elem((40, 1), f32::NAN));
+    let statistic = compare(&reference, &query, &options(&[Test::Mwu])).tests[0].statistic;
+    assert_near(statistic, 1.0 - 2.0 * 1327.0 / (90.0 * 40.0), 1e-9, Test::Mwu);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{ChunkResult, DriftOptions, Findings, Plan};
 use crate::analysis::Reference;
-use crate::analysis::points::runs;
+use crate::analysis::timing::runs;
 use crate::stats::numeric::{mean, variance};
 
 /// The reference's chunks are tested a quarter at a time, against the other three.

@@ -120,12 +120,9 @@ fn test_features(
     let least = options.min_change(pair.kind);
     let run = |&test: &Test| -> Result<Vec<Evidence>> {
         let mut all = match (test, test.univariate()) {
-            (_, Some(test)) => {
-                let spans = spans.iter().enumerate();
-                spans
-                    .map(|(at, span)| marginals.evidence(test, at, span.rows.len(), level, options))
-                    .collect()
-            }
+            (_, Some(test)) => (0..spans.len())
+                .map(|span| marginals.evidence(test, span, level, options))
+                .collect(),
             (Test::Wasserstein, _) => wasserstein::run(&pair, &spans, &marginals, level, options),
             (Test::Mmd, _) => mmd::run(&pair, &spans, options),
             (Test::Classifier, _) => classifier::run(&pair, &spans, options)?,

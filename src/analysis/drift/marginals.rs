@@ -44,23 +44,22 @@ impl<'a> Marginals<'a> {
         };
         let mut columns = Vec::from_iter(pair.names.iter().map(room));
         for_each_column(matrices, &mut columns, |[reference, query], column| {
-            let (whole, series) =
-                (Marginal::from_sorted(reference.series(), reference.sorted()), query.series());
+            let whole = Marginal::of(reference);
             let dependence = whole.dependence.max(pair.timing.typical);
             let thinned = (spans.len() > 1).then(|| whole.thinned(QUANTILES));
 
             for (index, span) in spans.iter().enumerate() {
                 let marginal = thinned.as_ref().filter(|_| index > 0).unwrap_or(&whole);
-                let query =
-                    if index == 0 { query.sorted() } else { sorted(&series[span.rows.clone()]) };
-                let (distance, effect) = marginal.shift(&query);
+                let chunk = || sorted(&query.series[span.rows.clone()]);
+                let query = if index == 0 { query.sorted } else { &chunk() };
+                let (distance, effect) = marginal.shift(query);
                 column.moves.push(Move { distance: distance as f32, effect: effect as f32 });
                 let effective = [
                     dependence.effective(whole.sorted.len()).min(marginal.sorted.len() as f64),
                     span.effective(dependence).min(query.len() as f64),
                 ];
                 let has_data = !query.is_empty() && !whole.sorted.is_empty();
-                let compare = |&test| has_data.then(|| marginal.compare(test, &query, effective));
+                let compare = |&test| has_data.then(|| marginal.compare(test, query, effective));
                 column.tests.extend(tests.iter().map(compare));
             }
         });
@@ -89,7 +88,6 @@ impl<'a> Marginals<'a> {
         &self,
         test: Univariate,
         span: usize,
-        rows: usize,
         level: f64,
         options: &DriftOptions,
     ) -> Evidence {
@@ -107,18 +105,10 @@ impl<'a> Marginals<'a> {
                 |name: &String| FeatureResult { name: name.clone(), ..FeatureResult::default() };
             evidence.features = self.pair.names.iter().map(named).collect();
         }
-        let pairs =
-            (self.pair.len(Side::Reference).min(if span == 0 { usize::MAX } else { QUANTILES })
-                * rows) as f64;
         let (mut drifted, mut least) = (0, 1.0_f64);
         for (&(index, one, moved), p_value) in found.iter().zip(adjusted) {
             let is_drifted = p_value <= level && self.is_material(moved, options);
-            let size = if test == Univariate::Mwu {
-                (2.0 * one.statistic / pairs - 1.0).abs()
-            } else {
-                one.statistic
-            };
-            evidence.statistic = evidence.statistic.max(size);
+            evidence.statistic = evidence.statistic.max(one.departure);
             evidence.effect = evidence.effect.max(f64::from(moved.effect));
             (drifted, least) = (drifted + usize::from(is_drifted), least.min(p_value));
             if let Some(feature) = evidence.features.get_mut(index) {

@@ -1,35 +1,31 @@
 //! The test on the maximum mean discrepancy.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use ndarray::{Array1, Array2, Axis, s};
 use rayon::prelude::*;
 
 use super::null::{Null, Resampler, subsets};
 use super::{DriftOptions, Evidence};
-use crate::analysis::features::rows;
 use crate::analysis::pair::{Pair, Side};
-use crate::analysis::points::{Points, median_distance, runs};
+use crate::analysis::panels::Panels;
+use crate::analysis::points::{Block, Points, pairings};
 use crate::analysis::timing::Span;
-use crate::stats::numeric::sum_pairs;
 use crate::stats::two_sample::{Rbf, mmd_squared};
 
-const TILE: usize = 128;
 /// MMD² when every feature of a Gaussian moves by one standard deviation, at the median width.
 const PER_VARIANCE: f64 = 0.3;
 
 pub(super) fn run(pair: &Pair, spans: &[Span], options: &DriftOptions) -> Vec<Evidence> {
     let resampler = Resampler::new(pair, options.permutations, options.seed);
-    let reference = Points::centered(pair, &[(Side::Reference, &resampler.rows)]);
+    let mut reference = Points::new(pair, Side::Reference, &resampler.rows);
     let sigma =
-        options.sigma.or(pair.stored_distance).unwrap_or_else(|| median_distance(pair, &reference));
+        options.sigma.or(pair.stored_distance).unwrap_or_else(|| reference.median_distance(pair));
     // A reference without spread gives no width, but its values' precision does.
     let rounding = 1e-4 * pair.center.iter().fold(1e-6_f32, |top, center| top.max(center.abs()));
     let kernel = Kernel(Rbf::new(if sigma > 0.0 { sigma } else { rounding }));
     let within_reference = kernel.mean_within(&reference);
     let measure = |span: &Span| {
-        let query = Points::centered(pair, &[(Side::Query, &Resampler::query_rows(span))]);
+        let query = Points::new(pair, Side::Query, &Resampler::query_rows(span));
         let between = kernel.mean_between(&reference, &query);
         let within =
             [(within_reference, reference.len()), (kernel.mean_within(&query), query.len())];
@@ -78,13 +74,15 @@ impl Kernel {
     ) -> Vec<f64> {
         // Pooling is exact, but only for rows that may be shuffled, and it serves only one span.
         let is_pooled = resampler.is_independent() && spans[0].slowdown == 1.0;
-        let pooled = is_pooled
-            .then(|| self.permutation_test(pair, resampler, &spans[0], observed[0], options));
+        let pooled = is_pooled.then(|| {
+            let query = Points::new(pair, Side::Query, &Resampler::query_rows(&spans[0]));
+            self.permutation_test(reference, &query, observed[0], options)
+        });
         let first = usize::from(is_pooled);
         let mocks = resampler.mock_queries(&spans[first..]);
         let drawn: BTreeMap<usize, Vec<f32>> = mocks
             .iter()
-            .map(|(&size, parts)| (size, self.against_rest(reference, parts)))
+            .map(|(&size, parts)| (size, self.against_rest(reference, &[], parts)))
             .collect();
         let resampled = spans.iter().zip(observed).skip(first).map(|(span, &observed)| {
             resampler.null(span, &drawn[&resampler.mock_len(span)]).p_value(observed)
@@ -94,18 +92,15 @@ impl Kernel {
 
     fn permutation_test(
         &self,
-        pair: &Pair,
-        resampler: &Resampler,
-        span: &Span,
+        reference: &Points,
+        query: &Points,
         observed: f64,
         options: &DriftOptions,
     ) -> f64 {
-        let query = Resampler::query_rows(span);
-        let pooled =
-            Points::centered(pair, &[(Side::Reference, &resampler.rows), (Side::Query, &query)]);
         let mut rng = fastrand::Rng::with_seed(options.seed);
-        let parts = subsets(pooled.len(), query.len(), options.permutations, &mut rng);
-        let drawn = self.against_rest(&pooled, &parts);
+        let parts =
+            subsets(reference.len() + query.len(), query.len(), options.permutations, &mut rng);
+        let drawn = self.against_rest(reference, &query.blocks, &parts);
         let reached = drawn.iter().filter(|&&one| f64::from(one) >= observed - 1e-6).count();
         let counted = (reached + 1) as f64 / (drawn.len() + 1) as f64;
         if reached > 0 {
@@ -115,76 +110,79 @@ impl Kernel {
         }
     }
 
-    /// The biased MMD² between each part of the points and the rest: wᵀKw, for weights w that are
-    /// each side's mean with opposite signs.
-    fn against_rest(&self, points: &Points, parts: &[Vec<usize>]) -> Vec<f32> {
-        let (len, size) = (points.len(), parts[0].len());
-        let mut weights = Array2::from_elem((len, parts.len()), -1.0 / (len - size) as f32);
-        for (draw, part) in parts.iter().enumerate() {
-            part.iter().for_each(|&row| weights[[row, draw]] = 1.0 / size as f32);
-        }
-        let sums = self.over_pairs(points, |tile, ours, theirs| {
-            let product = tile.dot(&weights.slice(s![theirs, ..])) * weights.slice(s![ours, ..]);
-            product.sum_axis(Axis(0))
-        });
-        let add = |total: Array1<f32>, (copies, sum): &(f32, Array1<f32>)| total + sum * *copies;
-        sums.iter()
-            .fold(Array1::zeros(parts.len()), add)
-            .mapv_into(|square| square.max(0.0))
-            .to_vec()
+    /// The biased MMD² between each part of the points, with `more` after them, and the rest: wᵀKw,
+    /// for weights w that are each side's mean with opposite signs.
+    fn against_rest(&self, points: &Points, more: &[Block], parts: &[Vec<usize>]) -> Vec<f32> {
+        let blocks = Vec::from_iter(points.blocks.iter().chain(more));
+        let weights = weights(&blocks, parts);
+        let of_block = |a: usize| {
+            let mut sums = Panels::filled(blocks[a].len(), parts.len(), 0.0);
+            for b in 0..=a {
+                let weigh = |squares: &Panels| self.at(squares).cross(&weights[b]);
+                let product = if a < points.blocks.len() {
+                    points.with_distances(b, a, weigh)
+                } else {
+                    weigh(&blocks[b].distances(blocks[a]))
+                };
+                let copies = copies(a, b);
+                sums.update(&product, move |sum, product| sum + copies * product);
+            }
+            sums.update(&weights[a], |sum, weight| sum * weight);
+            sums.column_sums()
+        };
+        let sums: Vec<Panels> = (0..blocks.len()).into_par_iter().map(of_block).collect();
+        let of_part = |part| sums.iter().map(|sums| sums[[0, part]]).sum::<f32>().max(0.0);
+        (0..parts.len()).map(of_part).collect()
     }
 
     /// Over all pairs, each point with itself included.
     fn mean_within(&self, points: &Points) -> f64 {
-        let sums = self.over_pairs(points, |tile, _, _| total(&tile));
-        sums.iter().map(|(copies, sum)| f64::from(*copies) * sum).sum::<f64>()
-            / (points.len() as f64).powi(2)
-    }
-
-    fn mean_between(&self, a: &Points, b: &Points) -> f64 {
-        let of_run = |ours: Range<usize>| -> f64 {
-            runs(b.len(), 4 * TILE)
-                .into_iter()
-                .map(|theirs| total(&self.tile(a, ours.clone(), b, theirs)))
-                .sum()
+        let of_pairing = |(a, b)| {
+            f64::from(copies(a, b)) * points.with_distances(a, b, |squares| self.sum(squares))
         };
-        let sums: Vec<f64> = runs(a.len(), TILE).into_par_iter().map(of_run).collect();
-        sums.iter().sum::<f64>() / (a.len() * b.len()) as f64
+        let sums: Vec<f64> =
+            pairings(points.blocks.len()).into_par_iter().map(of_pairing).collect();
+        sums.iter().sum::<f64>() / (points.len() as f64).powi(2)
     }
 
-    /// `work` on each tile of half the kernel matrix, with how often the whole matrix holds it.
-    fn over_pairs<T: Send>(
-        &self,
-        points: &Points,
-        work: impl Fn(Array2<f32>, Range<usize>, Range<usize>) -> T + Sync,
-    ) -> Vec<(f32, T)> {
-        let runs = runs(points.len(), TILE);
-        let places: Vec<_> = (0..runs.len()).flat_map(|a| (0..=a).map(move |b| (a, b))).collect();
-        let of_place = |(a, b): (usize, usize)| {
-            let tile = self.tile(points, runs[a].clone(), points, runs[b].clone());
-            (if a == b { 1.0 } else { 2.0 }, work(tile, runs[a].clone(), runs[b].clone()))
-        };
-        places.into_par_iter().map(of_place).collect()
+    fn mean_between(&self, ours: &Points, theirs: &Points) -> f64 {
+        let of_block = |a: &Block| theirs.blocks.iter().map(|b| self.sum(&a.distances(b))).sum();
+        let sums: Vec<f64> = ours.blocks.par_iter().map(of_block).collect();
+        sums.iter().sum::<f64>() / (ours.len() * theirs.len()) as f64
     }
 
-    fn tile(
-        &self,
-        a: &Points,
-        ours: Range<usize>,
-        b: &Points,
-        theirs: Range<usize>,
-    ) -> Array2<f32> {
+    fn sum(&self, squares: &Panels) -> f64 {
+        self.at(squares).column_sums().top().map(f64::from).sum()
+    }
+
+    /// The kernel at each squared distance.
+    fn at(&self, squares: &Panels) -> Panels {
         let kernel = self.0;
-        a.tile(
-            ours,
-            b,
-            theirs,
+        squares.map(
             #[inline(always)]
             move |squared| kernel.at(squared),
         )
     }
 }
 
-fn total(tile: &Array2<f32>) -> f64 {
-    rows(tile.view()).map(|row| sum_pairs(row, row, |value, _| value)).sum()
+/// For each block, a row for each of its points and a column for each part.
+fn weights(blocks: &[&Block], parts: &[Vec<usize>]) -> Vec<Panels> {
+    let places = blocks.iter().enumerate();
+    let places = places.flat_map(|(at, block)| (0..block.len()).map(move |row| (at, row)));
+    let (places, size) = (Vec::from_iter(places), parts[0].len());
+    let outside = -1.0 / (places.len() - size) as f32;
+    let mut weights = Vec::from_iter(
+        blocks.iter().map(|block| Panels::filled(block.len(), parts.len(), outside)),
+    );
+    for (draw, part) in parts.iter().enumerate() {
+        for (block, row) in part.iter().map(|&point| places[point]) {
+            weights[block][[row, draw]] = 1.0 / size as f32;
+        }
+    }
+    weights
+}
+
+/// How often the whole kernel matrix holds the tile of two blocks.
+fn copies(a: usize, b: usize) -> f32 {
+    if a == b { 1.0 } else { 2.0 }
 }

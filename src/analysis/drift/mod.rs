@@ -14,7 +14,7 @@ mod wasserstein;
 
 use anyhow::Result;
 
-use super::points::runs;
+use super::timing::runs;
 use super::{Batch, Reference};
 use crate::stats::numeric::ranked;
 pub(super) use evidence::Evidence;

@@ -72,11 +72,16 @@ impl<'a> Resampler<'a> {
         let noise = |kept: usize| self.noise(kept, (kept as f64 * self.stride()) as usize, 1.0);
         let of_query = self.noise(span.rows.len().min(MAX_ROWS), span.rows.len(), span.slowdown);
         let scale = (of_query + noise(len)) / (noise(size) + noise(len - size));
-        // Overlapping runs agree more than fresh ones would.
-        let freedom =
-            freedom(squares).clamp(0.0, if self.is_independent() { f64::MAX } else { 60.0 });
-        // F rather than χ², since the scale is itself estimated, from so many independent rows.
-        let known = (noise(len).recip() - 1.0) * freedom.clamp(1.0, 2.0);
+        let (mut freedom, mut known) = (freedom(squares), noise(len).recip());
+        if !self.is_independent() {
+            // However many are drawn, only so many runs fit side by side. They agree more than
+            // fresh ones would, and with their overlaps they are worth half as many again.
+            let runs = (len / size) as f64;
+            freedom = (freedom * runs / (runs + 4.0)).clamp(0.5, 60.0);
+            known = known.min(1.5 * runs);
+        }
+        // F rather than χ², since the scale is itself estimated, from so many independent samples.
+        let known = (known - 1.0) * freedom.clamp(1.0, 2.0);
         let shape = FisherSnedecor::new(freedom, known.max(MIN_KNOWN)).ok();
         Null { mean: scale * mean(squares), shape }
     }
@@ -129,6 +134,11 @@ impl Null {
             mean: mean(squares),
             shape: FisherSnedecor::new(freedom(squares), squares.len() as f64).ok(),
         }
+    }
+
+    /// The same for a statistic that is `factor` times as large.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { mean: self.mean * factor, ..self }
     }
 
     /// Never 0.

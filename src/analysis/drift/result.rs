@@ -116,39 +116,41 @@ impl Drift {
 
     /// The kinds of change that were found, and what they mean for the model.
     pub(super) fn explain(&self) -> String {
-        let has = |shift| self.shifts.contains(&shift);
-        let sought = |shift| self.tests.iter().any(|result| result.test.shift() == shift);
-        let mut sentences: Vec<&str> = self.shifts.iter().map(|shift| match shift {
-            Shift::Harm => "Harm to the model: it is probably wrong more often than on the reference.",
-            Shift::Uncertainty => "The model's uncertainty differs from the reference's, which can mean harm to the model.",
-            Shift::Label => "Label shift: the classes come in other shares than in the reference.",
-            Shift::Covariate => "Covariate shift: the inputs differ from the reference's.",
-        }).collect();
-        let is_slight = |result: &TestResult| {
+        let found = self.shifts.iter().map(|shift| shift.meaning());
+        let last =
+            if self.is_drifted { self.bearing_on_model() } else { Some(self.why_no_drift()) };
+        Vec::from_iter(found.chain(last)).join(" ")
+    }
+
+    fn why_no_drift(&self) -> &'static str {
+        let is_significant = |result: &TestResult| {
             result
                 .p_value
                 .zip(self.alpha)
                 .is_some_and(|(p, alpha)| p * self.tests.len() as f64 <= alpha)
         };
-        sentences.extend(match (self.is_drifted, sought(Shift::Harm)) {
-            (false, _) if self.is_inconclusive => Some("The batch differs from the reference, but the reference is too short to show whether that is unusual."),
-(false, _) if self.onset.is_some() => {
-                Some("The batch as a whole is like the reference, but a run of its chunks is not.")
-            }
-            (false, _) if self.alpha.is_none() => Some("No distance exceeds the fixed limit."),
-            (false, _) if self.tests.iter().any(is_slight) => {
-                Some("The batch differs measurably from the reference, but not enough to matter.")
-            }
-            (false, _) => {
-                Some("The batch differs from the reference no more than chance explains.")
-            }
-            (true, true) if !has(Shift::Harm) => Some("There is no sign of harm to the model."),
-            (true, false) if !has(Shift::Uncertainty) => {
-                Some("Whether that harms a model was not tested.")
-            }
-            (true, _) => None,
-        });
-        sentences.join(" ")
+        if self.is_inconclusive {
+            "The batch differs from the reference, \
+             but the reference is too short to show whether that is unusual."
+        } else if self.onset.is_some() {
+            "The batch as a whole is like the reference, but a run of its chunks is not."
+        } else if self.alpha.is_none() {
+            "No distance exceeds the fixed limit."
+        } else if self.tests.iter().any(is_significant) {
+            "The batch differs measurably from the reference, but not enough to matter."
+        } else {
+            "The batch differs from the reference no more than chance explains."
+        }
+    }
+
+    /// `None` where a shift that was found says it already.
+    fn bearing_on_model(&self) -> Option<&'static str> {
+        let lacks = |shift| !self.shifts.contains(&shift);
+        if self.tests.iter().any(|result| result.test.shift() == Shift::Harm) {
+            lacks(Shift::Harm).then_some("There is no sign of harm to the model.")
+        } else {
+            lacks(Shift::Uncertainty).then_some("Whether that harms a model was not tested.")
+        }
     }
 
     /// The sizes of both sides.
@@ -183,6 +185,22 @@ impl Drift {
         let total = count(self.chunks.len(), "chunk");
         (!self.chunks.is_empty())
             .then(|| format!("{flagged} of {total} drifted.{}", onset.unwrap_or_default()))
+    }
+}
+
+impl Shift {
+    fn meaning(self) -> &'static str {
+        match self {
+            Self::Harm => {
+                "Harm to the model: it is probably wrong more often than on the reference."
+            }
+            Self::Uncertainty => {
+                "The model's uncertainty differs from the reference's, \
+                 which can mean harm to the model."
+            }
+            Self::Label => "Label shift: the classes come in other shares than in the reference.",
+            Self::Covariate => "Covariate shift: the inputs differ from the reference's.",
+        }
     }
 }
 

@@ -5,11 +5,11 @@ use ndarray::{Axis, CowArray};
 use super::marginals::Marginals;
 use super::null::Resampler;
 use super::{DriftOptions, Evidence};
-use crate::analysis::columns::for_each_column;
+use crate::analysis::columns::{Column, for_each_column};
 use crate::analysis::cuts::{CUTS, Cuts};
 use crate::analysis::pair::{Pair, Side};
 use crate::analysis::timing::Span;
-use crate::stats::numeric::{median, sum_pairs};
+use crate::stats::numeric::{median, vectorized};
 
 pub(super) fn run(
     pair: &Pair,
@@ -64,11 +64,9 @@ fn calibrate(
         [kept.view(), pair.matrix(Side::Query)],
         &mut by_column,
         |[reference, query], distances| {
-            let (grid, reference, query) =
-                (Grid::new(&reference.sorted()), reference.series(), query.series());
-            let observed = queries.iter().map(|rows| grid.to_query(rows, &query));
-            distances.extend(observed);
-            distances.extend(mocks.values().flatten().map(|rows| grid.to_part(rows, &reference)));
+            let grid = Grid::new(reference);
+            distances.extend(queries.iter().map(|rows| grid.to_query(rows, query.series)));
+            distances.extend(mocks.values().flatten().map(|rows| grid.to_part(rows)));
         },
     );
     let used = || by_column.iter().zip(&pair.has_data).filter(|(_, has)| **has);
@@ -77,10 +75,14 @@ fn calibrate(
     let means: Vec<f32> = (0..len).map(mean_at).collect();
     let (observed, drawn) = means.split_at(spans.len());
     let drawn: Vec<f32> = drawn.iter().map(|distance| distance * distance).collect();
+    // A reference of a few samples' worth has not shown its whole range, which a query may leave
+    // and its own parts cannot. The factor is from simulation.
+    let unseen = 1.0 + 4.0 / pair.timing.effective().powi(2);
     for (index, (evidence, span)) in all.iter_mut().zip(spans).enumerate() {
         let set = mocks.range(..resampler.mock_len(span)).count();
         let null =
             resampler.null(span, &drawn[set * options.permutations..][..options.permutations]);
+        let null = null.scaled(unseen);
         let on_grid = f64::from(observed[index]);
         evidence.p_value = Some(null.p_value(on_grid * on_grid));
         if index == 0 {
@@ -91,51 +93,109 @@ fn calibrate(
 }
 
 /// One column of the reference.
-struct Grid {
+struct Grid<'a> {
     cuts: Cuts,
-    counts: (u32, [f32; CUTS]),
+    marked: Marked<'a>,
+    counts: Counts,
     range: [f32; 2],
 }
 
-impl Grid {
-    fn new(sorted: &[f32]) -> Self {
+impl<'a> Grid<'a> {
+    fn new(Column { series, sorted }: Column<'a>) -> Self {
         let cuts = Cuts::new(sorted);
-        let counts = cuts.count_above(sorted.iter().copied());
+        let marked = Marked::new(series, &cuts);
         let range = [sorted.first(), sorted.last()].map(|end| end.copied().unwrap_or(0.0));
-        Self { cuts, counts, range }
+        Self { counts: marked.count_all(), cuts, marked, range }
     }
 
     /// Outside the reference's range only the query's median counts, so that one outlier is no drift.
     fn to_query(&self, rows: &[usize], column: &[f32]) -> f32 {
-        let counts = self.count(rows, column);
-        let values = || rows.iter().map(|&row| column[row]);
-        let mut beyond = 0.0;
-        if 2 * values().filter(|&value| value < self.range[0] || value > self.range[1]).count()
-            >= counts.0 as usize
-        {
-            let middle = median(values());
-            beyond = (middle - self.range[1]).max(self.range[0] - middle).max(0.0);
+        let values = Vec::from_iter(rows.iter().map(|&row| column[row]));
+        let (counts, [low, high]) = (Marked::new(&values, &self.cuts).count_all(), self.range);
+        if counts.finite == 0 {
+            return 0.0;
         }
-        if counts.0 == 0 { 0.0 } else { self.area(counts, self.counts) + beyond }
+        let outside = values.iter().filter(|&&value| value < low || value > high).count();
+        let middle = if 2 * outside >= counts.finite { median(values) } else { low };
+        self.area(counts, self.counts) + (middle - high).max(low - middle).max(0.0)
     }
 
     /// Between some of the reference's rows and the rest.
-    fn to_part(&self, rows: &[usize], column: &[f32]) -> f32 {
-        let part = self.count(rows, column);
-        let rest =
-            (self.counts.0 - part.0, std::array::from_fn(|cut| self.counts.1[cut] - part.1[cut]));
-        if part.0.min(rest.0) == 0 { 0.0 } else { self.area(part, rest) }
+    fn to_part(&self, rows: &[usize]) -> f32 {
+        vectorized(
+            #[inline(always)]
+            || {
+                let (part, mut rest) = (self.marked.count(rows), self.counts);
+                rest.finite -= part.finite;
+                rest.above.iter_mut().zip(part.above).for_each(|(rest, part)| *rest -= part);
+                if part.finite.min(rest.finite) == 0 { 0.0 } else { self.area(part, rest) }
+            },
+        )
     }
 
-    fn count(&self, rows: &[usize], column: &[f32]) -> (u32, [f32; CUTS]) {
-        self.cuts.count_above(rows.iter().map(|&row| column[row]))
+    #[inline(always)]
+    fn area(&self, a: Counts, b: Counts) -> f32 {
+        let [unit_a, unit_b] = [a, b].map(|counts| 1.0 / counts.finite.max(1) as f32);
+        let mut strips = self.cuts.widths;
+        for (cut, strip) in strips.iter_mut().enumerate() {
+            *strip *= (f32::from(a.above[cut]) * unit_a - f32::from(b.above[cut]) * unit_b).abs();
+        }
+        // Halving the sum keeps it in vectors.
+        for half in [16, 8, 4, 2, 1] {
+            (0..half).for_each(|cut| strips[cut] += strips[cut + half]);
+        }
+        strips[0]
+    }
+}
+
+/// How many of some values are finite, and how many of those lie above each cut.
+#[derive(Clone, Copy)]
+struct Counts {
+    finite: usize,
+    above: [u16; CUTS],
+}
+
+/// Values that have met the cuts once, so that any part of them is quickly counted.
+struct Marked<'a> {
+    values: &'a [f32],
+    marks: Vec<[u8; CUTS]>,
+    has_gaps: bool,
+}
+
+impl<'a> Marked<'a> {
+    fn new(values: &'a [f32], cuts: &Cuts) -> Self {
+        let (mut marks, mut has_gaps) = (vec![[0; CUTS]; values.len()], false);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (marks, &value) in marks.iter_mut().zip(values) {
+                    if value.is_finite() {
+                        *marks = cuts.marks(value);
+                    } else {
+                        has_gaps = true;
+                    }
+                }
+            },
+        );
+        Self { values, marks, has_gaps }
     }
 
-    fn area(&self, a: (u32, [f32; CUTS]), b: (u32, [f32; CUTS])) -> f32 {
-        let [unit_a, unit_b] = [a.0, b.0].map(|count| 1.0 / count.max(1) as f32);
-        let gap = |cut: usize| (a.1[cut] * unit_a - b.1[cut] * unit_b).abs();
-        sum_pairs(&std::array::from_fn::<_, CUTS, _>(gap), &self.cuts.widths, |gap, width| {
-            gap * width
-        }) as f32
+    fn count_all(&self) -> Counts {
+        let rows = Vec::from_iter(0..self.values.len());
+        vectorized(
+            #[inline(always)]
+            || self.count(&rows),
+        )
+    }
+
+    #[inline(always)]
+    fn count(&self, rows: &[usize]) -> Counts {
+        let mut above = [0; CUTS];
+        for &row in rows {
+            let marks = self.marks[row];
+            (0..CUTS).for_each(|cut| above[cut] += u16::from(marks[cut]));
+        }
+        let finite = || rows.iter().filter(|&&row| self.values[row].is_finite()).count();
+        Counts { finite: if self.has_gaps { finite() } else { rows.len() }, above }
     }
 }

@@ -5,7 +5,7 @@ use ndarray::{Array2, Axis};
 
 use super::OodOptions;
 use crate::analysis::pair::{Pair, Side};
-use crate::analysis::points::runs;
+use crate::analysis::timing::runs;
 use crate::analysis::trees::{Binned, Class, Classifier, MAX_ROWS};
 use crate::stats::numeric::{gaussian, mean, spaced, variance};
 

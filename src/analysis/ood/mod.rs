@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::autoencoder::Autoencoder;
 use super::pair::Pair;
-use super::points::runs;
+use super::timing::runs;
 use super::timing::short_reference;
 use super::{
     Batch, FeatureKind, KnnOptions, Metric, Reference, Scores, count, figure, model, neighbours,

@@ -4,7 +4,7 @@ use crate::analysis::columns::map_columns;
 use crate::analysis::pair::{Pair, Side};
 use crate::analysis::univariate::Marginal;
 use crate::analysis::{FeatureKind, figure};
-use crate::stats::numeric::{mean, median, quantile, ranked, sorted};
+use crate::stats::numeric::{mean, quantile, ranked, sorted};
 
 const SHOWN: usize = 6;
 const BINS: usize = 24;
@@ -24,9 +24,8 @@ fn columns<T: Send>(pair: &Pair, rows: &[usize], keep: impl Fn(Column) -> T + Sy
     map_columns(
         [Side::Reference, Side::Query].map(|side| pair.matrix(side)),
         |[reference, query]| {
-            let query = query.series();
-            let query = sorted(&Vec::from_iter(rows.iter().map(|&row| query[row])));
-            let marginal = Marginal::from_sorted(reference.series(), reference.sorted());
+            let query = sorted(&Vec::from_iter(rows.iter().map(|&row| query.series[row])));
+            let marginal = Marginal::of(reference);
             let (distance, effect) = marginal.shift(&query);
             keep(Column { values: [marginal.sorted, query], distance, effect })
         },
@@ -144,8 +143,7 @@ impl Histogram {
             };
             format!("M0 100{}V100", shares.into_iter().enumerate().map(step).collect::<String>())
         };
-        let [before, after] =
-            column.values.each_ref().map(|values| figure(median(values.iter().copied())));
+        let [before, after] = column.values.each_ref().map(|values| figure(quantile(values, 0.5)));
         let summary = format!("median {before} → {after}, effect {}", figure(column.effect));
         Self {
             name: String::new(),

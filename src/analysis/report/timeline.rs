@@ -1,6 +1,6 @@
 //! Charts along the query's samples. Coordinates are percent of the plot, from its top left.
 
-use crate::analysis::points::runs;
+use crate::analysis::timing::runs;
 use crate::analysis::{ChunkResult, Drift, Ood, figure};
 use crate::stats::numeric::{quantile, ranked, sorted};
 

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::Binned;
+use super::{Binned, MAX_ROWS};
 use crate::analysis::cuts::CUTS;
 use crate::stats::numeric::vectorized;
+use crate::stats::two_sample::Rbf;
 
 /// Columns are handled this many at a time, one in each lane of a vector.
 pub(super) const GROUP: usize = 16;
@@ -14,8 +15,12 @@ const RIDGE: f32 = 1.0;
 /// The least curvature of a leaf. A row has at most a quarter.
 const MIN_CURVATURE: f32 = 0.5;
 
-/// The loss's slope and curvature, summed over some rows.
-type Sums = [f32; 2];
+/// The loss's slope and curvature, summed over some rows. Each is a fixed-point number in one half
+/// of an integer, so that one exact addition serves both.
+type Sums = i64;
+/// What stands for 1 in [`Sums`]. It leaves room for 16,384 rows, each with a slope of up to 1.
+const ONE: f32 = 131_072.0;
+const _: () = assert!(3 * MAX_ROWS < 16_384);
 /// Of one group of columns.
 type Histogram = [[Sums; GROUP]; CUTS];
 
@@ -32,7 +37,8 @@ struct Leaf {
     /// Its part of the training rows, and of the held-out rows.
     ranges: [Range<usize>; 2],
     histograms: Vec<Histogram>,
-    sums: Sums,
+    /// The loss's slope and curvature.
+    sums: [f32; 2],
     best: Split,
 }
 
@@ -43,7 +49,8 @@ pub(super) struct Grower<'a> {
     rows: [Vec<u32>; 2],
     targets: Vec<f32>,
     derivatives: Vec<Sums>,
-    prior_odds: f32,
+    /// The log odds of class 1 among the training rows.
+    prior: f32,
     leaves: usize,
     min_gain: f32,
     /// For each row, the log odds of class 1 less the prior's.
@@ -66,8 +73,8 @@ impl<'a> Grower<'a> {
             binned,
             rows: [train.concat(), held],
             targets,
-            derivatives: vec![[0.0; 2]; len],
-            prior_odds: train[1].len() as f32 / train[0].len() as f32,
+            derivatives: vec![0; len],
+            prior: (train[1].len() as f32 / train[0].len() as f32).ln(),
             leaves,
             min_gain,
             margins: vec![0.0; len],
@@ -77,10 +84,7 @@ impl<'a> Grower<'a> {
 
     /// Adds a tree that splits on the columns of `groups`.
     pub fn add_tree(&mut self, groups: &[usize]) {
-        for row in self.rows[0].iter().map(|&row| row as usize) {
-            let chance = 1.0 - 1.0 / (1.0 + self.prior_odds * self.margins[row].exp());
-            self.derivatives[row] = [chance - self.targets[row], chance * (1.0 - chance)];
-        }
+        self.find_derivatives();
         let histograms = self.histograms(&self.rows[0], groups);
         let mut leaves =
             vec![Leaf::new(self.rows.each_ref().map(|rows| 0..rows.len()), histograms, groups)];
@@ -99,6 +103,24 @@ impl<'a> Grower<'a> {
         }
     }
 
+    /// Of every row, since that vectorizes and picking out the training rows does not.
+    fn find_derivatives(&mut self) {
+        // At this width the kernel is exp(−x).
+        let (decay, prior) = (Rbf::new(std::f32::consts::FRAC_1_SQRT_2), self.prior);
+        let rows = self.derivatives.iter_mut().zip(&self.margins).zip(&self.targets);
+        vectorized(
+            #[inline(always)]
+            move || {
+                for ((derivatives, margin), target) in rows {
+                    let log_odds = prior + margin;
+                    let likelier = 1.0 / (1.0 + decay.at(log_odds.abs()));
+                    let chance = if log_odds > 0.0 { likelier } else { 1.0 - likelier };
+                    *derivatives = pack([chance - target, chance * (1.0 - chance)]);
+                }
+            },
+        );
+    }
+
     fn split(&mut self, parent: Leaf, groups: &[usize]) -> [Leaf; 2] {
         let Leaf { ranges, histograms: mut rest, best, .. } = parent;
         self.gains[best.group * GROUP + best.lane] += best.gain;
@@ -113,8 +135,8 @@ impl<'a> Grower<'a> {
         let (small, large) =
             if left[0].len() < right[0].len() { (left, right) } else { (right, left) };
         let counted = self.histograms(&self.rows[0][small[0].clone()], groups);
-        let from = rest.as_flattened_mut().as_flattened_mut().as_flattened_mut();
-        let part = counted.as_flattened().as_flattened().as_flattened();
+        let from = rest.as_flattened_mut().as_flattened_mut();
+        let part = counted.as_flattened().as_flattened();
         vectorized(
             #[inline(always)]
             || from.iter_mut().zip(part).for_each(|(from, part)| *from -= part),
@@ -123,16 +145,9 @@ impl<'a> Grower<'a> {
     }
 
     fn histograms(&self, rows: &[u32], groups: &[usize]) -> Vec<Histogram> {
-        let mut histograms = vec![[[[0.0; 2]; GROUP]; CUTS]; groups.len()];
+        let mut histograms = vec![[[0; GROUP]; CUTS]; groups.len()];
         for (histogram, &group) in histograms.iter_mut().zip(groups) {
-            let bins = &self.binned.groups[group];
-            for row in rows.iter().map(|&row| row as usize) {
-                let [slope, curvature] = self.derivatives[row];
-                for (lane, bin) in bins[row].into_iter().enumerate() {
-                    let cell = &mut histogram[usize::from(bin) % CUTS][lane];
-                    *cell = [cell[0] + slope, cell[1] + curvature];
-                }
-            }
+            count(histogram, rows, &self.binned.groups[group], &self.derivatives);
         }
         histograms
     }
@@ -140,8 +155,7 @@ impl<'a> Grower<'a> {
 
 impl Leaf {
     fn new(ranges: [Range<usize>; 2], histograms: Vec<Histogram>, groups: &[usize]) -> Self {
-        let add = |sums: Sums, bin: &[Sums; GROUP]| [sums[0] + bin[0][0], sums[1] + bin[0][1]];
-        let sums = histograms[0].iter().fold([0.0; 2], add);
+        let sums = unpack(histograms[0].iter().map(|bin| bin[0]).sum());
         let mut best = Split::default();
         if sums[1] >= 2.0 * MIN_CURVATURE {
             for (histogram, &group) in histograms.iter().zip(groups) {
@@ -160,18 +174,42 @@ impl Leaf {
     }
 }
 
+#[inline(always)]
+fn pack([slope, curvature]: [f32; 2]) -> Sums {
+    // Adding this leaves the nearest integer in the low bits. Unlike a cast, that vectorizes.
+    const ROUND: f32 = 12_582_912.0;
+    let rounded =
+        |value: f32| i64::from((value * ONE + ROUND).to_bits()) - i64::from(ROUND.to_bits());
+    (rounded(slope) << 32) + rounded(curvature)
+}
+
+#[inline(always)]
+fn unpack(sums: Sums) -> [f32; 2] {
+    [(sums >> 32) as i32 as f32 / ONE, sums as i32 as f32 / ONE]
+}
+
+/// Most of the trees' time is spent here. Inlined, it runs out of registers.
+#[inline(never)]
+fn count(histogram: &mut Histogram, rows: &[u32], bins: &[[u8; GROUP]], derivatives: &[Sums]) {
+    for row in rows.iter().map(|&row| row as usize) {
+        let sums = derivatives[row];
+        for (lane, &bin) in bins[row].iter().enumerate() {
+            histogram[usize::from(bin) % CUTS][lane] += sums;
+        }
+    }
+}
+
 /// For each column of a group, the largest gain of a split and its bin.
 #[inline(always)]
-fn best_cuts(histogram: &Histogram, [slope, curvature]: Sums) -> ([f32; GROUP], [u32; GROUP]) {
+fn best_cuts(histogram: &Histogram, [slope, curvature]: [f32; 2]) -> ([f32; GROUP], [u32; GROUP]) {
     let unsplit = slope * slope / (curvature + RIDGE);
-    let (mut slopes, mut curvatures) = ([0.0; GROUP], [0.0; GROUP]);
+    let mut passed = [0; GROUP];
     let (mut gains, mut bins) = ([0.0; GROUP], [0; GROUP]);
     for (bin, cells) in (0..).zip(histogram) {
         for lane in 0..GROUP {
-            slopes[lane] += cells[lane][0];
-            curvatures[lane] += cells[lane][1];
-            let (left, right) = (slopes[lane], slope - slopes[lane]);
-            let (below, above) = (curvatures[lane], curvature - curvatures[lane]);
+            passed[lane] += cells[lane];
+            let [left, below] = unpack(passed[lane]);
+            let (right, above) = (slope - left, curvature - below);
             let gain = left * left / (below + RIDGE) + right * right / (above + RIDGE) - unsplit;
             let is_better =
                 (below >= MIN_CURVATURE) & (above >= MIN_CURVATURE) & (gain > gains[lane]);

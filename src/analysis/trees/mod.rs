@@ -5,11 +5,12 @@ mod grow;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use ndarray::{ArrayView2, Axis};
+use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use super::columns::map_columns;
 use super::cuts::Cuts;
+use super::features::rows;
 use crate::stats::numeric::{thinned, vectorized};
 use grow::{GROUP, Grower};
 
@@ -56,15 +57,17 @@ pub(super) struct Binned {
 impl Binned {
     /// The rows of `parts`, numbered one after another.
     pub fn new(parts: &[ArrayView2<f32>]) -> Self {
-        let all = ndarray::concatenate(Axis(0), parts).expect("the parts have the same columns");
-
-        let columns = map_columns([all.as_standard_layout().view()], |[column]| {
-            let (cuts, column) = (Cuts::new(&column.sorted()), column.series());
+        let width = parts[0].ncols();
+        let values = Vec::from_iter(parts.iter().flat_map(|part| rows(*part))).concat();
+        let all = ArrayView2::from_shape((values.len() / width, width), &values)
+            .expect("the parts have the same columns");
+        let columns = map_columns([all], |[column]| {
+            let (cuts, column) = (Cuts::new(column.sorted), column.series);
             let mut bins = vec![0; column.len()];
             vectorized(
                 #[inline(always)]
                 || {
-                    for (bin, &value) in bins.iter_mut().zip(&column) {
+                    for (bin, &value) in bins.iter_mut().zip(column) {
                         *bin = cuts.bin(value);
                     }
                 },

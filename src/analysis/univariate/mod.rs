@@ -1,10 +1,12 @@
 //! Two-sample tests on one feature, whose levels hold with ties and dependent rows.
 
+mod baumgartner;
 mod quadratic;
 mod ranks;
 
 use serde::Serialize;
 
+use super::columns::Column;
 use crate::stats::dependence::Dependence;
 use crate::stats::numeric::{quantile, sorted, thinned, variance};
 use crate::stats::two_sample::wasserstein;
@@ -60,6 +62,8 @@ impl Correction {
 pub(super) struct Comparison {
     /// As SciPy reports it for (reference, query).
     pub statistic: f64,
+    /// The statistic in a form that grows with the drift. It differs for Mann-Whitney alone.
+    pub departure: f64,
     /// Two-sided.
     pub p_value: f64,
 }
@@ -78,11 +82,12 @@ pub(super) struct Marginal {
 impl Marginal {
     /// From values in their order. Those that are not finite are left out.
     pub fn new(series: &[f32]) -> Self {
-        Self::from_sorted(series.to_vec(), sorted(series))
+        Self::of(Column { series, sorted: &sorted(series) })
     }
 
     /// The same, where the finite values have been sorted already.
-    pub fn from_sorted(mut series: Vec<f32>, sorted: Vec<f32>) -> Self {
+    pub fn of(column: Column) -> Self {
+        let (mut series, sorted) = (column.series.to_vec(), column.sorted.to_vec());
         if sorted.len() < series.len() {
             series.retain(|value| value.is_finite());
         }
@@ -104,7 +109,7 @@ impl Marginal {
     /// Tests a sorted, finite query. `effective` is what the reference and the query are worth.
     pub fn compare(&self, test: Univariate, query: &[f32], effective: [f64; 2]) -> Comparison {
         if self.sorted.is_empty() || query.is_empty() {
-            return Comparison { statistic: 0.0, p_value: 1.0 };
+            return Comparison { statistic: 0.0, departure: 0.0, p_value: 1.0 };
         }
         Ranks::new(&self.sorted, query, effective).test(test)
     }

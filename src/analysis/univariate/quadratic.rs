@@ -17,11 +17,16 @@ impl BridgeSum {
     /// Cramér-von Mises without ties: the eigenvalues are 1 / (kπ)².
     pub const UNIFORM: Self =
         Self { traces: [1.0 / 6.0, 1.0 / 90.0, 1.0 / 945.0], carried: [0.0; 2] };
-    /// Anderson-Darling and BWS without ties: the eigenvalues are 1 / k(k + 1).
+    /// Anderson-Darling without ties: the eigenvalues are 1 / k(k + 1).
     pub const TAIL_WEIGHTED: Self = {
         let square = std::f64::consts::PI * std::f64::consts::PI;
         Self { traces: [1.0, square / 3.0 - 3.0, 10.0 - square], carried: [0.0; 2] }
     };
+
+    /// The sum with the same mean and the same second and third central moments.
+    pub fn with_moments([mean, second, third]: [f64; 3]) -> Self {
+        Self { traces: [mean, second / 2.0, third / 8.0], carried: [0.0; 2] }
+    }
 
     /// Adds a point between 0 and 1. Points come in rising order.
     pub fn add(&mut self, at: f64, weight: f64) {
