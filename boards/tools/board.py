@@ -19,7 +19,7 @@ class Board:
     cargo_profile: str
     target: Target
     budget: dict[str, float]
-    known_overrun: dict[str, float] = field(default_factory=dict)
+    link: list[str] = field(default_factory=list)
     package: str | None = None
     agent: dict[str, object] = field(default_factory=dict)
 
@@ -49,7 +49,8 @@ class Board:
             what = ["--manifest-path", str(PROFILES / "firmware" / "Cargo.toml")]
         else:
             what = ["--bin", "lenswatch", "--no-default-features", "--features", ",".join(self.features)]
-        self.target.cargo("rustc", [*what, "--profile", self.cargo_profile, "--", "-Cstrip=debuginfo"])
+        flags = ["-Cstrip=debuginfo", *(f"-Clink-arg=-Wl,{flag}" for flag in self.link)]
+        self.target.cargo("rustc", [*what, "--profile", self.cargo_profile, "--", *flags])
         self.binary.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(self.elf, self.binary)
         if not self.is_firmware:

@@ -20,8 +20,7 @@ from toolchain import CACHE, run
 class Report:
     """Prints each finding, and remembers those that fail."""
 
-    def __init__(self, known_overruns: bool) -> None:
-        self.known_overruns = known_overruns
+    def __init__(self) -> None:
         self.failures: list[str] = []
 
     def note(self, board: Board, holds: bool, finding: str) -> None:
@@ -31,11 +30,7 @@ class Report:
 
     def budgets(self, board: Board, figures: dict[str, float]) -> None:
         for name, limit in board.budget.items():
-            finding = f"{name} is {round(figures[name], 2):,} of {limit:,}"
-            if self.known_overruns and limit < figures[name] <= board.known_overrun.get(name, limit):
-                print(f"OVER  {board.name}: {finding}, a known overrun")
-            else:
-                self.note(board, figures[name] <= limit, finding)
+            self.note(board, figures[name] <= limit, f"{name} is {round(figures[name], 2):,} of {limit:,}")
 
     def parity(self, board: Board, how: str, expected: list[Event], found: list[Event]) -> None:
         if found == expected:
@@ -65,9 +60,9 @@ def try_linux(board: Board, report: Report, folder: Path) -> None:
     expected = vga.expected()
     received, peak_rss = linux.deliver(board, vga, len(expected), folder)
     report.parity(board, "on VGA frames, through Mosquitto with TLS", expected, received)
+    report.note(board, linux.is_static(board), "the binary is static")
     figures: dict[str, float] = {"binary_bytes": board.binary.stat().st_size}
     if board.target.emulator:
-        report.note(board, linux.is_static(board), "the binary is static")
         figures["instructions_per_pixel"] = linux.instructions_per_pixel(board, vga, folder)
     else:
         figures["peak_rss_bytes"] = peak_rss
@@ -86,9 +81,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boards", nargs="+", choices=NAMES, metavar="BOARD", help=", ".join(NAMES))
     parser.add_argument("--core-tests", action="store_true", help="also run the core's tests, on Linux boards")
-    parser.add_argument("--known-overruns", action="store_true", help="fail on a known overrun only if it has grown")
     arguments = parser.parse_args()
-    report = Report(arguments.known_overruns)
+    report = Report()
     CACHE.mkdir(parents=True, exist_ok=True)
     # With an example, the dependencies are those that `cargo test` has built already.
     run(["cargo", "build", "--locked", "--bins", "--examples"])

@@ -48,7 +48,9 @@ class Target:
                 libraries = musl_libraries(self.gcc, self.debian)
                 flags += ["-Clink-self-contained=no", f"-Lnative={libraries}"]
                 flags += [f"-Clink-arg=-B{libraries}", "-Clink-arg=-lgcc"]
-        # The figures must not depend on the caller's own flags or cargo settings.
+        # The figures must not depend on the caller's own flags, cargo settings or folders.
+        registry = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")) / "registry" / "src"
+        flags += [f"--remap-path-prefix={folder}=" for folder in (*sorted(registry.glob("*")), CACHE)]
         env |= {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags), "CARGO_INCREMENTAL": "0"}
         return run([*command, *arguments], env)
 

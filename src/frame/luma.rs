@@ -84,12 +84,12 @@ fn convert<S: Simd>(simd: S, first: &Channel, pixels: &[u8], count: usize, luma:
     }
     let [a, b, c] = weights(first);
     // A swizzle by these widens each pixel's first byte to 16 bits: an index past the end gives 0.
-    let starts = S::u16s::from_fn(
+    let lanes = S::u16s::from_fn(
         simd,
         #[inline(always)]
         |lane| lane as u16,
-    ) * step as u16
-        | 0xff00;
+    );
+    let starts = (lanes * step as u16) | 0xff00;
     let indices: [S::u8s; 3] = [starts.bitcast(), (starts + 1).bitcast(), (starts + 2).bitcast()];
     let (mut x, mut end) = (0, None);
     while x < count {
@@ -157,5 +157,28 @@ fn plain_line(first: &Channel, row: &[u8], halvings: usize, line: &mut [u8]) {
             core::mem::swap(&mut wide, &mut narrow);
         }
         out.copy_from_slice(&wide[..out.len()]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::{levels, random_bytes};
+    use super::super::{Layout, PixelFormat};
+    use super::*;
+
+    #[test]
+    fn vectors_give_the_plain_line_at_every_width() {
+        let widths = [1, 31, 224, 320, 321, 641, 1023, 1025, 2049, 3840, 16_384];
+        for (format, width) in PixelFormat::ALL.into_iter().flat_map(|f| widths.map(|w| (f, w))) {
+            let layout = Layout::new(width as u32, 1, format).unwrap();
+            let (first, row) = (layout.channels()[0], random_bytes(layout.stride(), 1));
+            let (halvings, points) = (halvings(width), width >> halvings(width));
+            let (mut plain, mut line) = ([0; MOST_POINTS], [0; MOST_POINTS + MARGIN]);
+            plain_line(&first, &row, halvings, &mut plain[..points]);
+            for level in levels() {
+                dispatch!(level, simd => vector_line(simd, &first, &row, halvings, points, &mut line));
+                assert_eq!(line[..points], plain[..points], "{format} at {width}");
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, Simd, dispatch, prelude::*};
 
-use super::vector::{first_lanes, load, load_padded, prefetch};
+use super::vector::{first_lanes, load, load_padded, prefetch_rows};
 
 /// The first two powers of some values, summed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -91,11 +91,11 @@ pub(super) fn add_plainly(area: Rectangle, sums: &mut [Sums; 4]) {
     }
 }
 
-/// The shortfalls of so many bytes fit in 32 bits.
+/// The shortfalls of so many bytes fit in 32 bits. Four of the longest rows are no more.
 const BYTES_A_FOLD: usize = 1 << 18;
 
 /// Each load starts on a period, so a lane always holds the same channel and no shuffle is needed.
-/// With a period of 3, the last lane or two of a vector go to waste.
+/// With a period of 3, the last lane or two of a vector go to waste. Rows go four at a time.
 #[inline(always)]
 fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
     let Rectangle { bytes, stride, len, period, .. } = area;
@@ -114,11 +114,7 @@ fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
             let mut x = 0;
             while x < len.saturating_sub(width) {
                 lanes.add([load(simd, a, x), load(simd, b, x), load(simd, c, x), load(simd, d, x)]);
-                prefetch(
-                    simd,
-                    rows,
-                    [4 * stride + x, 5 * stride + x, 6 * stride + x, 7 * stride + x],
-                );
+                prefetch_rows(simd, rows, 4 * stride + x, stride);
                 x += step;
             }
             let (a, b) = (load_padded(simd, rows, x), load_padded(simd, rows, stride + x));

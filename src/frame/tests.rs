@@ -8,7 +8,7 @@ fn scan(layout: Layout, bytes: &[u8], ignore: &[Region]) -> Fingerprint {
     Scanner::new(ignore).scan(&Frame::new(layout, bytes).unwrap())
 }
 
-fn random_bytes(len: usize, seed: u64) -> Vec<u8> {
+pub(super) fn random_bytes(len: usize, seed: u64) -> Vec<u8> {
     let next = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
     core::iter::successors(Some(seed), next)
         .skip(2)
@@ -44,7 +44,7 @@ fn largest_gap(a: &[f32], b: &[f32]) -> f32 {
 }
 
 /// Every level that this CPU can run.
-fn levels() -> Vec<Level> {
+pub(super) fn levels() -> Vec<Level> {
     let mut levels = vec![simd_level(), Level::baseline()];
     levels.dedup_by_key(|level| core::mem::discriminant(level));
     #[cfg(target_arch = "x86_64")]
@@ -122,7 +122,7 @@ proptest! {
     }
 
     #[test]
-    fn vector_sums_equal_plain_ones(period in 1..5usize, units in 1..6000usize, rows in 1..5usize, seed: u64) {
+    fn vector_sums_equal_plain_ones(period in 1..5usize, units in 1..6000usize, rows in 1..12usize, seed: u64) {
         let bytes = random_bytes(period * units * rows, seed);
         let area = sums::Rectangle { bytes: &bytes, stride: period * units, rows, len: period * units, period };
         let mut plain = [sums::Sums { count: (units * rows) as u64, ..Default::default() }; 4];
@@ -154,10 +154,13 @@ proptest! {
 }
 
 #[test]
-fn a_large_white_frame_overflows_no_lane() {
-    let layout = Layout::new(MAX_SIDE, 1200, PixelFormat::Rgb24).unwrap();
-    let fingerprint = scan(layout, &vec![255; layout.byte_len()], &[]);
-    assert_eq!(fingerprint.cells, [[[1.0, 0.0]; 3]; 9]);
+fn a_large_plain_frame_overflows_no_lane() {
+    let layout = Layout::new(MAX_SIDE, 600, PixelFormat::Rgb24).unwrap();
+    // White has the largest sum, and middle grey the largest shortfall.
+    for level in [255, 127] {
+        let fingerprint = scan(layout, &vec![level; layout.byte_len()], &[]);
+        assert_eq!(fingerprint.cells, [[[f32::from(level) / 255.0, 0.0]; 3]; 9]);
+    }
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Vectors in and out of slices.
 //!
 //! The slim binary is built for size, where the compiler neither vectorizes a loop nor inlines a
-//! closure or an iterator by itself. So the frame's inner loops are plain, and say both outright.
+//! closure or an iterator by itself. So the frame's inner loops name their vectors, count with
+//! `while` and call only what is marked to be inlined.
 
 use fearless_simd::prelude::*;
 
@@ -13,6 +14,7 @@ pub(super) fn load<S: Simd, V: SimdBase<S, Element = u8>>(simd: S, bytes: &[u8],
     V::from_slice(simd, &bytes[at..at + V::LEN])
 }
 
+/// Stores nothing where it does not fit, since a build for size would not inline the panic.
 #[inline(always)]
 pub(super) fn store<S: Simd, V: SimdBase<S, Element = u8>>(vector: V, bytes: &mut [u8], at: usize) {
     if let Some(place) = bytes.get_mut(at..at + V::LEN) {
@@ -56,11 +58,11 @@ pub(super) fn first_lanes<S: Simd, V: SimdBase<S, Element = u8>>(simd: S, count:
     load(simd, ONES_THEN_ZEROS.as_flattened(), WIDEST.saturating_sub(count))
 }
 
-/// Asks the cache for the bytes at these places, which may lie past the end. The CPU's own guess
-/// fails on a third of each row, and a 4K frame then takes twice as long. Only x86 can be asked.
+/// Asks the cache for byte `at` and the same in three more rows, which may lie past the end. The CPU
+/// guesses badly when a third of each row is read, and a 4K frame then takes twice as long.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub(super) fn prefetch<S: Simd>(simd: S, bytes: &[u8], places: [usize; 4]) {
+pub(super) fn prefetch_rows<S: Simd>(simd: S, bytes: &[u8], at: usize, stride: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = simd.level().as_sse2() {
         use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
@@ -70,10 +72,9 @@ pub(super) fn prefetch<S: Simd>(simd: S, bytes: &[u8], places: [usize; 4]) {
                 _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(at).cast());
             }
         );
-        let [a, b, c, d] = places;
-        ask(sse2, bytes, a);
-        ask(sse2, bytes, b);
-        ask(sse2, bytes, c);
-        ask(sse2, bytes, d);
+        ask(sse2, bytes, at);
+        ask(sse2, bytes, at + stride);
+        ask(sse2, bytes, at + 2 * stride);
+        ask(sse2, bytes, at + 3 * stride);
     }
 }

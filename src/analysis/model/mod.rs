@@ -153,12 +153,10 @@ fn estimate_accuracy(scored: &Scored, spans: &[Range<usize>], findings: &mut Mod
 }
 
 /// Each sample's cosine distance from the nearest prototype that a baseline stores, and the given
-/// percentile (0 to 100) of that distance in the reference. A prototype is already a mean of
-/// neighbours, so their number is not used.
+/// percentile (0 to 100) of that distance in the reference.
 pub(super) fn embedding_distances(
     baseline: &Baseline,
     query: &Batch,
-    _neighbours: usize,
     percentile: f64,
 ) -> Result<(Vec<f32>, f32)> {
     ensure!(

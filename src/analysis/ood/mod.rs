@@ -82,7 +82,7 @@ pub fn ood(reference: Reference, query: &Batch, options: &OodOptions) -> Result<
     let (features, scored) = match (reference, kind, options.method) {
         (Reference::Baseline(baseline), Some(FeatureKind::Embeddings), Method::Knn) => {
             let (scores, threshold) =
-                model::embedding_distances(baseline, query, options.knn.k, options.percentile)?;
+                model::embedding_distances(baseline, query, options.percentile)?;
             let is_set = options.knn.k != KnnOptions::default().k
                 || options.knn.metric == Some(Metric::Euclidean);
             let warning = "A baseline's embeddings are scored by cosine distance to the nearest prototype; for -k and --metric, use --reference.";
