@@ -7,6 +7,7 @@
 
 mod arguments;
 mod control;
+mod memory;
 mod sender;
 // The agent's own encoder, without the rest of the agent.
 #[allow(dead_code)]

@@ -1,15 +1,12 @@
 //! The app's side of the sidecar socket, as `docs/sidecar.md` specifies it.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::Errno;
 use rustix::net::{
     self, AddressFamily, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
@@ -17,6 +14,7 @@ use rustix::net::{
 };
 
 use crate::frame::Frame;
+use crate::memory::Memory;
 use crate::outputs::Outputs;
 use crate::wire::{self, Header, MAX_UNACKNOWLEDGED};
 
@@ -38,9 +36,9 @@ pub struct Sender {
 struct Link {
     socket: OwnedFd,
     knows_class_names: bool,
-    free: Vec<File>,
+    free: Vec<Memory>,
     /// Oldest first, as the agent acknowledges them.
-    lent: VecDeque<File>,
+    lent: VecDeque<Memory>,
 }
 
 impl Sender {
@@ -117,7 +115,7 @@ impl Link {
         if let Some(pixels) = pixels {
             self.store(pixels)?;
         }
-        let file = pixels.and(self.free.last()).map(|file| [file.as_fd()]);
+        let file = pixels.and(self.free.last()).map(|memory| [memory.file.as_fd()]);
         let mut control = SendAncillaryBuffer::new(&mut space);
         if let Some(file) = &file {
             control.push(SendAncillaryMessage::ScmRights(file));
@@ -134,10 +132,11 @@ impl Link {
         if self.lent.len() == MAX_UNACKNOWLEDGED {
             return Err(ErrorKind::WouldBlock.into());
         }
-        if self.free.is_empty() {
-            self.free.push(memfd_create("lenswatch", MemfdFlags::CLOEXEC)?.into());
-        }
-        self.free[self.free.len() - 1].write_all_at(pixels, 0)
+        let roomy = self.free.pop().filter(|memory| memory.map.len() >= pixels.len());
+        let mut memory = roomy.map_or_else(|| Memory::new(pixels.len()), Ok)?;
+        memory.map[..pixels.len()].copy_from_slice(pixels);
+        self.free.push(memory);
+        Ok(())
     }
 
     fn take_acknowledgements(&mut self) -> io::Result<()> {
