@@ -93,7 +93,7 @@ impl<'a> Pair<'a> {
             let (low, high) = stored.fold((1.0, 0.0), |(low, high), &v| (v.min(low), v.max(high)));
             let step = ((high - low) / 255.0).max(1e-4);
             for value in stored.iter_mut().chain(&mut query) {
-                *value = low + ((*value - low) / step).round() * step;
+                *value = (low + ((*value - low) / step).round() * step).max(0.0);
             }
         }
         let mut pair = Self::of([stored, query].map(Cow::Owned))?;

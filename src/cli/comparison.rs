@@ -18,7 +18,7 @@ pub struct Inputs {
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<String>,
     /// Compare with a baseline, from `lenswatch baseline`
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["reference", "ReferenceFiles"])]
+    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["reference", "ReferenceFiles"])]
     baseline: Option<PathBuf>,
     /// Compare with these samples, at full precision; every test works with it. May be repeated
     #[arg(long, value_name = "SOURCE")]

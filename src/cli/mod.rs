@@ -36,7 +36,9 @@ use deferred::Deferred;
 /// Tells you, without labels, when a camera broke, its scene changed or its model got worse.
 #[derive(Parser)]
 #[command(name = "lenswatch", version)]
-#[command(after_help = "Exit codes: 0 nothing found, 1 something found, 2 an error.")]
+#[command(
+    after_help = "Exit codes: 0 nothing found, 1 something found, 2 an error. `run` exits 0 whatever it raised."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

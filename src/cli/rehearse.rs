@@ -15,7 +15,7 @@ pub struct Args {
     /// Healthy footage from the same camera, best not the footage that the baseline was made from
     source: String,
     /// The baseline to try
-    #[arg(long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE")]
     baseline: PathBuf,
     /// The holds that the agent will run with
     #[arg(long, value_enum, default_value_t)]

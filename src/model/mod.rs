@@ -66,8 +66,14 @@ impl Model {
             let names = class_names.len();
             ensure!(names == classes, "it has {classes} classes, but --class-names lists {names}");
         }
-        let checksum = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC).checksum(onnx);
-        Ok(Self { network, id: format!("onnx:{checksum:08x}"), class_names })
+        // Fed or read in another way, the same file is another model.
+        let Preprocessing { mean, std, channels, size, resize, min_score, .. } =
+            network.preprocessing();
+        let crc = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC);
+        let mut digest = crc.digest();
+        digest.update(onnx);
+        digest.update(&postcard::to_stdvec(&(mean, std, channels, size, resize, min_score))?);
+        Ok(Self { network, id: format!("onnx:{:08x}", digest.finalize()), class_names })
     }
 
     /// What the model says about a frame.
@@ -75,7 +81,7 @@ impl Model {
         self.network.run(frame)
     }
 
-    /// Identifies the file by its checksum. Pass it as each observation's `model_id`.
+    /// A checksum of the file and its preprocessing. Pass it as each observation's `model_id`.
     pub fn id(&self) -> &str {
         &self.id
     }

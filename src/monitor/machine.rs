@@ -111,10 +111,8 @@ impl<'a> Monitor<'a> {
         let passing = fault.is_none()
             && faults().any(|alert| findings.is_present(alert))
             && !self.is_active(Alert::Outliers);
-        if passing {
-            self.model.pass_over(seen, self.normals);
-        } else if !self.normals.is_empty() {
-            self.model.observe(seen, self.normals, &mut findings);
+        if !self.normals.is_empty() {
+            self.model.observe(seen, self.normals, passing, &mut findings);
         }
         self.explain_by(fault, &mut findings);
 

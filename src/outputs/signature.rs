@@ -21,7 +21,7 @@ pub enum Signature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[allow(missing_docs)]
 pub enum Mismatch {
-    #[error("the outputs are from another model than the reference's")]
+    #[error("the outputs are from another model, or other preprocessing, than the reference's")]
     OtherModel,
     #[error("the outputs name other classes than the reference's")]
     OtherClasses,

@@ -102,6 +102,9 @@ impl Kind {
             }
             "npy" => Self::Npy(path),
             "npz" => bail!("it is an archive of arrays; save the frames with numpy.save"),
+            "lwb" => bail!("it is a baseline; give it with --baseline"),
+            "onnx" => bail!("it is a model; give it with --model"),
+            "toml" => bail!("it holds settings; give it with --config"),
             _ if images::is_image_name(&path) => Self::Images(vec![path]),
             _ if setup.raw.is_some() => Self::Stream(path),
             "y4m" => Self::Stream(path),

@@ -3,6 +3,7 @@
 use lenswatch::calibrate::{Recipe, Recorder, StoredBaseline};
 use lenswatch::monitor::Alert;
 
+use crate::common::{Scene, json_lines, lenswatch, scaled};
 use crate::world::*;
 
 #[test]
@@ -30,6 +31,21 @@ fn a_wrong_set_up_is_named_and_is_never_drift() {
         assert_eq!(story(&events), ["+input_mismatch", "-input_mismatch"], "{cause}");
         assert!(events[0].account.message.contains(cause), "{}", events[0].account.message);
     }
+}
+
+#[test]
+fn a_wrong_model_stays_wrong_while_a_camera_fault_begins() {
+    let (folder, mut scene) = (tempfile::tempdir().unwrap(), Scene::new(1));
+    let call = |command: &str, row: &str, frames: &[u8]| {
+        std::fs::write(folder.path().join("logits.csv"), row.repeat(200)).unwrap();
+        let words = format!("{command} - --raw 160x120:rgb24 --fps 10 --logits logits.csv");
+        json_lines(lenswatch().current_dir(&folder).args(words.split(' ')), frames)
+    };
+    call("baseline -o site.lwb", "5,-2\n", &scene.frames(200));
+    let frames = [scene.frames(100), scaled(&scene.frames(100), 0.03)].concat();
+    let events = call("run -b site.lwb", "5,-2,3\n", &frames);
+    let alerts = Vec::from_iter(events.iter().filter_map(|event| event["alert"].as_str()));
+    assert_eq!(alerts, ["input_mismatch", "too_dark"]);
 }
 
 #[test]

@@ -49,6 +49,14 @@ fn linear(shape: &[u64]) -> Graph {
 }
 
 #[test]
+fn other_preprocessing_makes_another_model_and_the_same_spelt_out_does_not() {
+    let file = mirror(FLOAT, &[1, 3, 1, 2]);
+    let id = |mean| load(&file, &ModelOptions { mean, ..ModelOptions::default() }).id().to_owned();
+    assert_eq!(id(None), id(Some([0.0; 3])));
+    assert_ne!(id(None), id(Some([0.5; 3])));
+}
+
+#[test]
 fn pixels_arrive_in_the_layout_order_and_type_that_the_model_takes() {
     let (plain, row) = (ModelOptions::default(), [ORANGE, [0, 0, 51]]);
     let bgr = ModelOptions { channels: Some(Channels::Bgr), ..plain.clone() };

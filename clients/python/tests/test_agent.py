@@ -28,7 +28,7 @@ def test_a_stopped_or_killed_agent_costs_only_frames(
     tmp_path: Path, start_agent: StartAgent
 ) -> None:
     with Sender(f"unix:{tmp_path / 's'}", format="bgr24") as sender:
-        assert not sender.send(FRAME) and "No such file" in str(sender.last_error)
+        assert not sender.send(FRAME) and "no agent listens" in str(sender.last_error)
         agent = start_agent()
         wait_until(lambda: sender.send(FRAME))
 

@@ -29,7 +29,7 @@ fn read(path: &Path) -> Result<Table> {
     decoder.take(LONGEST_FILE + 1).read_to_string(&mut text)?;
     ensure!(text.len() as u64 <= LONGEST_FILE, "it is past the limit of 1 MiB");
     let mut table = parse(&text)?;
-    anchor(&mut table, path.parent().unwrap_or(Path::new("")));
+    anchor(&mut table, path.parent().unwrap_or(Path::new("")))?;
     Ok(table.into_iter().map(nested).fold(Table::new(), |mut whole, part| {
         overlay(&mut whole, part, &Table::new());
         whole
@@ -90,6 +90,12 @@ fn top_level_keys() -> Vec<String> {
 fn explain(key: &str, message: &str) -> anyhow::Error {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next() {
+        Some(word)
+            if message.starts_with("unknown field")
+                && top_level_keys().contains(&word.to_owned()) =>
+        {
+            anyhow!("in `{key}`: `{word}` belongs above the first [table]")
+        }
         Some(word) if message.starts_with("unknown ") => {
             anyhow!("in `{key}`: {}", misspelt(word, quoted))
         }
@@ -98,20 +104,26 @@ fn explain(key: &str, message: &str) -> anyhow::Error {
 }
 
 fn misspelt<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
+    const ALIKE: f64 = 0.8;
+    const MOST_LISTED: usize = 16;
     let plain: String = word.to_lowercase().chars().take(64).collect();
     let likeness = |name: &str| {
         let leaf = name.rsplit('.').next().unwrap_or(name);
         let [whole, leaf] = [name, leaf].map(|name| strsim::jaro_winkler(&plain, name));
         whole.max(leaf)
     };
-    match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) => format!("`{word}` is unknown; did you mean `{nearest}`?"),
+    let all = Vec::from_iter(known);
+    match all.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(nearest) >= ALIKE || all.len() > MOST_LISTED => {
+            format!("`{word}` is unknown; did you mean `{nearest}`?")
+        }
+        Some(_) => format!("`{word}` is unknown; use one of {}", all.join(", ")),
         None => format!("`{word}` is unknown"),
     }
 }
 
 /// Makes relative paths count from the file's folder, so that it means the same from anywhere.
-fn anchor(table: &mut Table, folder: &Path) {
+fn anchor(table: &mut Table, folder: &Path) -> Result<()> {
     let names_a_path = |flag: &&clap::Arg| {
         use clap::ValueHint::AnyPath;
         flag.get_value_hint() == AnyPath || flag.is_positional()
@@ -126,9 +138,14 @@ fn anchor(table: &mut Table, folder: &Path) {
             && !text.contains("://")
         {
             let (scheme, path) = text.split_at(if text.starts_with("unix:") { 5 } else { 0 });
+            ensure!(
+                !Path::new(path).starts_with("~"),
+                "in `{key}`: ~ is not expanded; write the whole path"
+            );
             *text = format!("{scheme}{}", folder.join(path).display());
         }
     }
+    Ok(())
 }
 
 fn overlay(file: &mut Table, flags: Table, defaults: &Table) {

@@ -178,7 +178,7 @@ impl Courier {
         link.close(grace);
         let depth = self.tray.lock().outbox.depth();
         if depth > 0 {
-            warn!("{depth} events wait in the outbox for the next connection");
+            warn!("the outbox keeps {depth} event(s) for the next connection");
         }
     }
 }

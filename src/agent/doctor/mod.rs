@@ -184,7 +184,7 @@ fn try_state_folder(path: &Path) -> Result<String> {
         free >> 10
     );
     Ok(format!(
-        "{} is writable, and {} events wait in it",
+        "{} is writable, and its outbox holds {} event(s)",
         path.display(),
         Outbox::open(path)?.depth()
     ))

@@ -67,7 +67,7 @@ impl Shelf {
         }
         ensure!(
             shelf.current().is_some() || config.learn.is_some(),
-            "there is no baseline; give --baseline FILE, or --learn DURATION to record one"
+            "there is no baseline; give --baseline FILE, or --learn DURATION to record one, or a --config that does"
         );
         Ok(shelf)
     }

@@ -91,7 +91,15 @@ pub fn ood(reference: Reference, query: &Batch, options: &OodOptions) -> Result<
         }
         _ => {
             let pair = Pair::new(reference, query, kind)?;
-            (pair.kind, score(&pair, options)?)
+            let mut scored = score(&pair, options)?;
+            let mut worth = pair.timing.effective();
+            if pair.kind == FeatureKind::Pixels {
+                // What passes through a picture hides how slowly its light changes.
+                let moments = Pair::new(reference, query, Some(FeatureKind::Fingerprints))?;
+                worth = worth.min(moments.timing.effective());
+            }
+            scored.warnings.extend(short_reference(worth));
+            (pair.kind, scored)
         }
     };
     let Scored { scores, threshold, error_maps, warnings } = scored;
@@ -170,9 +178,7 @@ fn score(pair: &Pair, options: &OodOptions) -> Result<Scored> {
             at_percentile(scores)
         }
     };
-    let warnings =
-        pair.warnings.iter().cloned().chain(short_reference(pair.timing.effective())).collect();
-    Ok(Scored { scores, threshold, error_maps, warnings })
+    Ok(Scored { scores, threshold, error_maps, warnings: pair.warnings.clone() })
 }
 
 impl Ood {

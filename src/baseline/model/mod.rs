@@ -27,7 +27,7 @@ const MOST_UNFOUNDED: f32 = 0.33;
 /// What all normals share about the model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModelTables<'a> {
-    /// The name that the app gave its model, or the checksum of the ONNX file.
+    /// The name that the app gave its model, or the checksum of the ONNX file and its preprocessing.
     pub model_id: Option<&'a str>,
     /// How frames were prepared for `--model`.
     pub preprocessing: Option<Preprocessing>,

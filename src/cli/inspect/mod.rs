@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// The firmware's baseline, which supplies the names of classes for its events
-    #[arg(long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Read a bare frame of this size and format, such as 640x480:nv12
     #[arg(long, value_name = "WxH:FORMAT")]

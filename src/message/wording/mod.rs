@@ -93,7 +93,7 @@ pub fn advice(alert: Alert) -> &'static str {
         Alert::ColorShift => "Check the white balance, the infrared filter and the lamps.",
         Alert::Obstructed => "Clear the camera's view.",
         Alert::Frozen => "Restart the camera or its stream.",
-        Alert::Moved => "Aim the camera again, or accept the new view.",
+        Alert::Moved => "Aim the camera again, or relearn.",
         Alert::SceneDrift => "Look at the scene, and accept it if it is as it should be.",
         Alert::LabelShift => "Look at what the camera sees, and accept it if it is expected.",
         Alert::Outliers => "Look at what passes the camera.",

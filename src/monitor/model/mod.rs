@@ -78,9 +78,16 @@ impl<'a> ModelWatcher<'a> {
     }
 
     /// Reports on `model_degraded`, `label_shift`, `outliers` and `input_mismatch`. The picture
-    /// fits each of `normals`, which is never empty, and `findings` has the camera's.
+    /// fits each of `normals`, which is never empty, and `findings` has the camera's. A frame with
+    /// a `passing` fault is not scored.
     #[inline(never)]
-    pub fn observe(&mut self, seen: &Observation, normals: NormalSet, findings: &mut Findings) {
+    pub fn observe(
+        &mut self,
+        seen: &Observation,
+        normals: NormalSet,
+        passing: bool,
+        findings: &mut Findings,
+    ) {
         let normals = self.with_a_model(normals);
         let Some(tables) = self.baseline.model.as_ref().filter(|_| !normals.is_empty()) else {
             use Alert::*;
@@ -98,6 +105,16 @@ impl<'a> ModelWatcher<'a> {
                 return findings.report(Alert::InputMismatch, 2.0, detail);
             }
         }
+        self.state.pace.tick(seen.time);
+        if passing {
+            // A detector's silence goes on through it.
+            if let (Outputs::Detections(found), Some((_, normal))) =
+                (outputs, self.parts(normals).next())
+            {
+                self.state.collapse.add(found.len(), self.state.pace.rate(normal));
+            }
+            return;
+        }
         let camera_is_faulty =
             Alert::ALL.iter().any(|&alert| alert.is_camera_fault() && findings.is_present(alert));
         let picture_is_normal = seen.fingerprint.is_some()
@@ -105,22 +122,10 @@ impl<'a> ModelWatcher<'a> {
             && !findings.is_present(Alert::SceneDrift);
         let reading = tables.read(outputs);
         self.state.frames = self.state.frames.saturating_add(1);
-        self.state.pace.tick(seen.time);
         self.judge(
             &Step { tables, reading, normals, camera_is_faulty, picture_is_normal },
             findings,
         );
-    }
-
-    /// For a frame that may be faulty. It is not scored, but a detector's silence goes on through it.
-    pub fn pass_over(&mut self, seen: &Observation, normals: NormalSet) {
-        let Some(outputs) = seen.outputs else { return };
-        self.state.pace.tick(seen.time);
-        if let Outputs::Detections(found) = outputs
-            && let Some((_, normal)) = self.parts(self.with_a_model(normals)).next()
-        {
-            self.state.collapse.add(found.len(), self.state.pace.rate(normal));
-        }
     }
 
     /// Forgets the evidence that it has gathered, but for that of open incidents.

@@ -35,7 +35,10 @@ impl Records {
     pub fn open(path: &Path) -> Result<Self> {
         let (mut text, mut start) = (open_text(path)?, Vec::new());
         text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
-        ensure!(!start.contains(&0), "it is not text; save it as CSV or with numpy.save");
+        ensure!(
+            !start.contains(&0),
+            "it is not text; save it as CSV or with numpy.save (not savez)"
+        );
         let best = SEPARATORS.into_iter().rev().max_by_key(|&separator| merit(&start, separator));
         Ok(Self::new(Box::new(Cursor::new(start).chain(text)), best.unwrap_or(b',')))
     }
