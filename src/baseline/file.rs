@@ -20,7 +20,7 @@ static CHECKSUM: Crc<u32, Tables> = Crc::<u32, Tables>::new(&CRC_32_ISO_HDLC);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs)]
 pub enum BaselineError {
-    #[error("it is not a lenswatch baseline; record one with `lenswatch baseline`")]
+    #[error("it is not a lenswatch baseline")]
     NotABaseline,
     #[error(
         "its format is v{found}, and this lenswatch knows none after v{VERSION}; \

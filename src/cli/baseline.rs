@@ -100,10 +100,10 @@ fn check_output(path: &Path, force: bool) -> Result<()> {
     let name = path.display();
     if let Ok(file) = path.metadata() {
         ensure!(file.is_file(), "{name} is not a file; give -o the name of one");
-        ensure!(
-            force || StoredBaseline::load(path).is_ok(),
-            "{name} is no baseline that this build reads, and is left as it is; choose another -o, or add --force"
-        );
+        if !force && let Err(error) = StoredBaseline::load(path) {
+            let why = error.root_cause();
+            anyhow::bail!("{name} is left as it is, unless you add --force: {why}");
+        }
     }
     let absolute = std::path::absolute(path)?;
     let probe = tempfile::tempfile_in(absolute.parent().unwrap_or(&absolute));
