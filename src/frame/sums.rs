@@ -102,25 +102,32 @@ fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
     let (width, zero) = (S::u8s::LEN, S::u8s::splat(simd, 0));
     let step = width - (width % period).min(2);
     let last = len.saturating_sub(1) / step * step;
+    let reach = last + width;
     let tail: S::u8s = first_lanes(simd, len - last);
     let rows_a_fold = (BYTES_A_FOLD / len.max(1)) & !3;
     for top in (0..area.rows).step_by(rows_a_fold) {
         let (mut y, bottom) = (top, area.rows.min(top + rows_a_fold));
         let mut lanes = Lanes::new(simd);
-        while y + 4 <= bottom {
+        // The last vector reads past a row's end, which the end of the frame does not allow.
+        while y + 4 <= bottom && (y + 3) * stride + reach <= bytes.len() {
             let rows = &bytes[y * stride..];
-            let (a, b) = (&rows[..len], &rows[stride..stride + len]);
-            let (c, d) = (&rows[2 * stride..2 * stride + len], &rows[3 * stride..3 * stride + len]);
+            let (a, b) = (&rows[..reach], &rows[stride..stride + reach]);
+            let c = &rows[2 * stride..2 * stride + reach];
+            let d = &rows[3 * stride..3 * stride + reach];
             let mut x = 0;
-            while x < len.saturating_sub(width) {
+            while x < last {
                 lanes.add([load(simd, a, x), load(simd, b, x), load(simd, c, x), load(simd, d, x)]);
                 prefetch_rows(simd, rows, 4 * stride + x, stride);
                 x += step;
             }
-            let (a, b) = (load_padded(simd, rows, x), load_padded(simd, rows, stride + x));
-            let c = load_padded(simd, rows, 2 * stride + x);
-            let d = load_padded(simd, rows, 3 * stride + x);
+            let [a, b, c, d]: [S::u8s; 4] = [
+                load(simd, a, last),
+                load(simd, b, last),
+                load(simd, c, last),
+                load(simd, d, last),
+            ];
             lanes.add([a & tail, b & tail, c & tail, d & tail]);
+            prefetch_rows(simd, rows, 4 * stride + last, stride);
             y += 4;
         }
         for y in y..bottom {

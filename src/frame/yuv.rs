@@ -29,8 +29,10 @@ impl Correlations {
     #[inline(never)] // Frames that are not YUV need none of its stack.
     pub fn add(&mut self, level: Level, strip: &Strip) {
         for (cell, products) in self.0.iter_mut().enumerate() {
-            let mut values = [[0; CELL_ROWS * POINTS]; 4];
-            if sample(strip, cell, &mut values) {
+            let [top, bottom] = [0, CELL_ROWS - 1].map(|slot| sampled_row(strip, cell, slot));
+            if top < strip.rows.end && bottom >= strip.rows.start {
+                let mut values = [[0; CELL_ROWS * POINTS]; 4];
+                sample(strip, cell, &mut values);
                 dispatch!(level, _ => add_products(&values, products));
             }
         }
@@ -57,20 +59,21 @@ impl Correlations {
     }
 }
 
-/// Returns whether the strip has any of the cell's sampled rows.
+fn sampled_row(strip: &Strip, cell: usize, slot: usize) -> usize {
+    (2 * (cell / 3 * CELL_ROWS + slot) + 1) * strip.height / (2 * ROWS)
+}
+
+/// Fills in those of the cell's points that the strip has.
 #[inline(never)] // On its own, its loop fits in the registers.
-fn sample(strip: &Strip, cell: usize, values: &mut Samples) -> bool {
+fn sample(strip: &Strip, cell: usize, values: &mut Samples) {
     let span = band(strip.width, cell % 3);
-    let mut any = false;
     for slot in 0..CELL_ROWS {
-        let index = cell / 3 * CELL_ROWS + slot;
-        let y = (2 * index + 1) * strip.height / (2 * ROWS);
+        let y = sampled_row(strip, cell, slot);
         if !strip.rows.contains(&y) || span.is_empty() {
             continue;
         }
-        any = true;
         // Each row starts at another of 16 offsets, so that no column is favoured.
-        let offset = index * 7 % 16;
+        let offset = slot * 7 % 16;
         let column = |point: usize| span.start + (16 * point + offset) * span.len() / (16 * POINTS);
         let columns: [usize; POINTS] = core::array::from_fn(column);
         values[0][slot * POINTS..][..POINTS].fill(1);
@@ -88,7 +91,6 @@ fn sample(strip: &Strip, cell: usize, values: &mut Samples) -> bool {
             }
         }
     }
-    any
 }
 
 #[inline(always)]
