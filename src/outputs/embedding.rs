@@ -1,5 +1,9 @@
 //! An embedding folded to a few dimensions, and its direction at one byte each.
 
+use fearless_simd::dispatch;
+
+use crate::frame::simd_level;
+
 /// The most dimensions that are kept of an embedding.
 pub const FOLDED_WIDTH: usize = 64;
 /// The length of a direction, in steps of its code.
@@ -34,23 +38,35 @@ pub fn direction(folded: &[f32]) -> Direction {
     folded.iter().take(FOLDED_WIDTH).map(code).collect()
 }
 
-/// Which of `rows`, directions laid end to end, is nearest, and the cosine distance to it.
-pub fn nearest(direction: &[u8], rows: &[u8]) -> Option<(usize, f32)> {
-    let squared = |row: &[u8]| -> i32 {
-        let steps = row.iter().zip(direction).map(|(&a, &b)| a as i8 as i16 - b as i8 as i16);
-        steps.map(|step| i32::from(step) * i32::from(step)).sum()
-    };
-    let distances = rows.chunks_exact(direction.len().max(1)).map(squared).enumerate();
-    let (index, squared) = distances.min_by_key(|&(_, squared)| squared)?;
-    Some((index, squared as f32 / (2.0 * UNIT * UNIT)))
+/// The one of some directions that is nearest to another.
+#[derive(Clone, Copy, Default)]
+pub struct Nearest {
+    pub index: usize,
+    /// The cosine distance, which is 0 if there were none.
+    pub distance: f32,
 }
 
-/// The direction in which `from` misses the nearest of `rows`, at right angles to that row.
-pub fn side(from: &[u8], rows: &[u8]) -> Direction {
-    let Some((index, distance)) = nearest(from, rows) else { return Direction::new() };
-    let value = |code: u8| f32::from(code as i8);
-    let pairs = from.iter().zip(&rows[index * from.len()..]);
-    let miss: Folded =
-        pairs.map(|(&own, &row)| value(own) - (1.0 - distance) * value(row)).collect();
-    direction(&miss)
+/// `rows` are directions laid end to end.
+pub fn nearest(direction: &[u8], rows: &[u8]) -> Nearest {
+    let (mut index, mut least) = (0, None);
+    dispatch!(simd_level(), _ => {
+        for (at, row) in rows.chunks_exact(direction.len().max(1)).enumerate() {
+            let steps = row.iter().zip(direction).map(|(&a, &b)| a as i8 as i16 - b as i8 as i16);
+            let squared: i32 = steps.map(|step| i32::from(step) * i32::from(step)).sum();
+            if least.is_none_or(|least| squared < least) {
+                (index, least) = (at, Some(squared));
+            }
+        }
+    });
+    Nearest { index, distance: least.unwrap_or(0) as f32 / (2.0 * UNIT * UNIT) }
+}
+
+impl Nearest {
+    /// The side on which `direction` misses it: a direction at right angles to it.
+    pub fn side(self, direction: &[u8], rows: &[u8]) -> Direction {
+        let (value, cosine) = (|code: u8| f32::from(code as i8), 1.0 - self.distance);
+        let pairs = direction.iter().zip(&rows[self.index * direction.len()..]);
+        let miss: Folded = pairs.map(|(&own, &row)| value(own) - cosine * value(row)).collect();
+        self::direction(&miss)
+    }
 }

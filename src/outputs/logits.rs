@@ -5,6 +5,7 @@ use core::f32::consts::PI;
 use libm::{expf, logf, sqrtf};
 
 use super::{Classes, Scale, class_count};
+use crate::stats::exponential::exp;
 
 /// A probability of 0 is read as this, which is about what `f32` can tell from 1.
 const LEAST_SIGMOID: f32 = 3e-8;
@@ -53,6 +54,7 @@ impl<'a> Logits<'a> {
     }
 
     /// The logit of one class.
+    #[inline]
     pub fn at(&self, class: usize) -> f32 {
         match (self.scores, self.scale) {
             (&[logit], Scale::Logits) => [0.0, logit][class],
@@ -68,7 +70,7 @@ impl<'a> Logits<'a> {
         let (mut rest, mut weighted) = (0.0, 0.0);
         for class in (0..self.classes()).filter(|&class| class != self.best) {
             let gap = ((top - self.at(class)) / temperature).min(NEGLIGIBLE);
-            let weight = expf(-gap);
+            let weight = exp(-gap);
             rest += weight;
             weighted += weight * gap;
         }
@@ -107,7 +109,7 @@ impl<'a> Logits<'a> {
         let (mut against, mut slope) = (0.0, 0.0);
         for other in (0..self.classes()).filter(|&other| other != class) {
             let steepness = 1.0 / sqrtf(tau * tau + PI / 8.0 * variance(other));
-            let odds = expf(((self.at(other) - logit) * steepness).clamp(-NEGLIGIBLE, NEGLIGIBLE));
+            let odds = exp(((self.at(other) - logit) * steepness).clamp(-NEGLIGIBLE, NEGLIGIBLE));
             against += odds;
             slope += odds * steepness;
         }

@@ -3,6 +3,7 @@
 #[cfg(feature = "agent")]
 #[doc(hidden)]
 pub mod dependence;
+pub(crate) mod exponential;
 #[cfg(feature = "agent")]
 #[doc(hidden)]
 pub mod numeric;

@@ -50,15 +50,8 @@ impl Rbf {
     /// it vectorize.
     #[inline(always)]
     pub fn at(self, squared_distance: f32) -> f32 {
-        // Adding this leaves the nearest integer, plus the exponent's bias, in the low bits.
-        const ROUND: f32 = 12_582_912.0 + 127.0;
         // The floor keeps the kernel's fourth power out of the slow subnormal range.
-        let power = (-self.rate * squared_distance).clamp(-30.0, 0.0);
-        let rounded = power + ROUND;
-        let x = (power - (rounded - ROUND)) * core::f32::consts::LN_2;
-        let series = [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
-        let fraction = series.iter().fold(1.0 / 720.0, |sum, term| sum * x + term);
-        fraction * f32::from_bits(rounded.to_bits() << 23)
+        super::exponential::exp2((-self.rate * squared_distance).clamp(-30.0, 0.0))
     }
 
     /// The kernel's mean over pairs of different rows, or 1 with fewer than two rows.

@@ -166,7 +166,8 @@ pub(super) fn embedding_distances(
     let scored = Scored::new(baseline, query)?;
     let normals = || scored.normals.iter().map(|&(normal, _)| normal);
     let distances = scored.rows.iter().map(|frame| {
-        let nearest = frame.as_ref().map(|frame| normals().map(|one| one.distance(&frame.reading)));
+        let nearest =
+            frame.as_ref().map(|frame| normals().map(|one| one.nearest(&frame.reading).distance));
         nearest.and_then(|all| all.reduce(f32::min)).unwrap_or(f32::NAN)
     });
     let limits = normals().map(|normal| {

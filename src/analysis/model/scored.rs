@@ -43,8 +43,9 @@ impl<'a> Scored<'a> {
             .map_err(|why| anyhow!("input_mismatch: {why}; restore the set-up, or record anew"))?;
         let score = |outputs: &Option<Outputs<'a>>| {
             let reading = tables.read(&outputs.filter(|outputs| outputs.check_values().is_ok())?);
-            let scores =
-                normals.iter().map(|(one, _)| one.score(&reading, one.distance(&reading), true));
+            let scores = normals
+                .iter()
+                .map(|(one, _)| one.score(&reading, one.nearest(&reading).distance, true));
             let best = scores.enumerate().min_by(|a, b| a.1.unbounded.total_cmp(&b.1.unbounded));
             best.map(|(normal, score)| Frame { reading, score, normal })
         };

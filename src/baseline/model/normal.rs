@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ModelTables, Reading};
-use crate::outputs::embedding;
+use crate::outputs::embedding::{self, Nearest};
 use crate::stats::table::Table;
 
 /// The D3M table has a row for windows of 1, 2, 4, … frames: this many.
@@ -146,9 +146,9 @@ impl ModelNormal<'_> {
         self.confidence
     }
 
-    /// The cosine distance from a frame's embedding to the nearest prototype, or 0 without one.
-    pub(crate) fn distance(&self, reading: &Reading) -> f32 {
-        embedding::nearest(&reading.direction, self.prototypes).map_or(0.0, |nearest| nearest.1)
+    /// The prototype that is nearest to a frame's embedding.
+    pub(crate) fn nearest(&self, reading: &Reading) -> Nearest {
+        embedding::nearest(&reading.direction, self.prototypes)
     }
 
     /// Scores a frame that has predictions. With `trusting`, a confident one of a class that the

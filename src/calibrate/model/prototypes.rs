@@ -34,8 +34,8 @@ pub(super) fn fit(readings: &[&Reading], is_serial: bool) -> Prototypes {
     });
     let misses = readings.iter().enumerate().map(|(row, reading)| {
         let (own, prototypes) = (&reading.direction, &without[fold_of(row)]);
-        let distance = embedding::nearest(own, prototypes).map_or(0.0, |(_, distance)| distance);
-        (distance, embedding::side(own, prototypes))
+        let nearest = embedding::nearest(own, prototypes);
+        (nearest.distance, nearest.side(own, prototypes))
     });
     let (distances, sides) = misses.unzip();
     Prototypes { directions: k_means(readings), distances, sides }
@@ -48,7 +48,7 @@ pub(super) fn are_serial(readings: &[&Reading]) -> bool {
     for class in rows.chunk_by(|a, b| a.class() == b.class()).filter(|class| class.len() >= 8) {
         let distance = |from: usize, ahead: usize| {
             let [a, b] = [from, (from + ahead) % class.len()].map(|at| &class[at].direction);
-            embedding::nearest(a, b).map_or(0.0, |(_, distance)| f64::from(distance))
+            f64::from(embedding::nearest(a, b).distance)
         };
         near += (0..class.len()).map(|from| distance(from, 1)).sum::<f64>();
         far += (0..class.len()).map(|from| distance(from, class.len() / 3)).sum::<f64>();
@@ -72,11 +72,10 @@ fn k_means(readings: &[&Reading]) -> Vec<u8> {
     for _ in 0..ITERATIONS {
         let mut sums = vec![[0.0; FOLDED_WIDTH]; seeds.len()];
         for row in &rows {
-            let Some((nearest, _)) = embedding::nearest(row, &prototypes) else { continue };
-            sums[nearest]
-                .iter_mut()
-                .zip(*row)
-                .for_each(|(sum, &code)| *sum += f32::from(code as i8));
+            let Some(sums) = sums.get_mut(embedding::nearest(row, &prototypes).index) else {
+                break;
+            };
+            sums.iter_mut().zip(*row).for_each(|(sum, &code)| *sum += f32::from(code as i8));
         }
         let width = prototypes.len() / seeds.len().max(1);
         for (prototype, sum) in prototypes.chunks_mut(width.max(1)).zip(&sums) {

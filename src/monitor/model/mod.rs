@@ -10,7 +10,7 @@ use super::{Alert, Detail, Findings, Observation};
 pub use crate::baseline::model::Estimate;
 use crate::baseline::model::{ModelNormal, ModelTables, Reading, Score};
 use crate::baseline::{Baseline, MAX_NORMALS, NormalSet};
-use crate::outputs::{Mismatch, Outputs, Signature, embedding};
+use crate::outputs::{Mismatch, Outputs, Signature};
 pub use detail::{ModelDetail, ModelReadings, Move};
 use evidence::{Cusum, Pace, STILL_PRESENT, Weight};
 #[cfg(feature = "agent")]
@@ -225,13 +225,12 @@ impl<'a> ModelWatcher<'a> {
         let reading = Some(&step.reading).filter(|reading| reading.count() > 0)?;
         let mut is_outlier = true;
         let scores = self.parts(step.normals).map(|(_, normal)| {
-            let score = normal.score(reading, normal.distance(reading), !step.camera_is_faulty);
+            let nearest = normal.nearest(reading);
+            let score = normal.score(reading, nearest.distance, !step.camera_is_faulty);
             is_outlier &= score.is_outlier;
-            (normal, score)
+            (score.unbounded - normal.degraded.slack, normal, nearest, score)
         });
-        let excess =
-            |(normal, score): &(&ModelNormal, Score)| score.unbounded - normal.degraded.slack;
-        let (normal, score) = scores.min_by(|a, b| excess(a).total_cmp(&excess(b)))?;
+        let (_, normal, nearest, score) = scores.min_by(|a, b| a.0.total_cmp(&b.0))?;
         let state = &mut self.state;
         let Weight { frames, discount } = state.pace.weigh(score.unbounded, normal);
         let worth = frames / normal.dependence;
@@ -243,7 +242,7 @@ impl<'a> ModelWatcher<'a> {
             self.sides.fill(0.0);
             state.head_start = HeadStart::default();
         } else if let Some(limit) = normal.lean {
-            let side = embedding::side(&reading.direction, normal.prototypes);
+            let side = nearest.side(&reading.direction, normal.prototypes);
             state.doubt.sum.level +=
                 state.head_start.due(lean::add(self.sides, &side, worth), limit);
         }
