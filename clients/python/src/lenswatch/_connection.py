@@ -43,7 +43,9 @@ class Connection:
             self._socket.connect(path)
         except (FileNotFoundError, ConnectionRefusedError) as error:
             self._socket.close()
-            raise type(error)(f"no agent listens there; start `lenswatch run unix:{path}`") from None
+            raise type(error)(
+                f"no agent listens there; start `lenswatch run unix:{path}`"
+            ) from None
         except BaseException:
             self._socket.close()
             raise
