@@ -9,6 +9,7 @@ mod batch;
 mod classifier;
 mod d3m;
 mod detector;
+mod file;
 #[cfg(feature = "model")]
 mod graph;
 mod mismatch;
