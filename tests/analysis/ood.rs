@@ -35,6 +35,16 @@ fn assert_separates(result: &Ood, what: &dyn std::fmt::Debug) {
 }
 
 #[test]
+fn the_classifier_flags_few_rows_of_an_ordinary_query_that_is_smaller_than_the_reference() {
+    let mut tables = Tables::new(7);
+    let flagged = (0..20).map(|_| {
+        score(&tables.related(1000), &tables.related(200), &options(Method::Classifier)).ood_n
+    });
+    let share = flagged.sum::<usize>() as f32 / (20.0 * 200.0);
+    assert!(share < 0.07, "{share}");
+}
+
+#[test]
 fn every_method_flags_a_new_kind_of_row() {
     let mut tables = Tables::new(1);
     let (reference, query) =

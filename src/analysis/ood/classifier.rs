@@ -15,7 +15,7 @@ const MIN_GAIN: f32 = 10.0;
 /// The query is scored in parts of this many rows, which bounds the memory.
 const PART: usize = 8 * MAX_ROWS;
 
-/// The query's scores, and the threshold from the null: one half of the reference against the other.
+/// The query's scores, and the threshold from the null: a part of the reference against the rest.
 pub(super) fn scores(pair: &Pair, options: &OodOptions) -> Result<(Vec<f32>, f32)> {
     pair.require_full_reference("the classifier")?;
     let len = pair.len(Side::Reference);
@@ -47,7 +47,9 @@ pub(super) fn scores(pair: &Pair, options: &OodOptions) -> Result<(Vec<f32>, f32
         }
         sums
     };
-    let null = rates(&reference.select(Axis(0), &[]), halves(kept, gap, options.seed));
+    // The fewer rows a class has, the wider the scores spread, so the part is as small as the query.
+    let stand_in = split(kept, pair.len(Side::Query).min(kept / 2), gap, options.seed);
+    let null = rates(&reference.select(Axis(0), &[]), stand_in);
     let threshold = mean(&null[..kept]) + options.n_sigma * variance(&null[..kept]).sqrt();
     let mut scores = Vec::new();
     for part in runs(pair.len(Side::Query), PART) {
@@ -77,12 +79,12 @@ fn background(reference: &Array2<f32>, rng: &mut fastrand::Rng) -> Array2<f32> {
     rows
 }
 
-/// Splits the rows at random, in blocks that keep dependent rows together.
-fn halves(len: usize, gap: usize, seed: u64) -> [Class; 2] {
+/// Splits about `part` rows off the rest at random, in blocks that keep dependent rows together.
+fn split(len: usize, part: usize, gap: usize, seed: u64) -> [Class; 2] {
     let mut blocks = runs(len, (4 * gap).clamp(1, len / 4));
     fastrand::Rng::with_seed(seed).shuffle(&mut blocks);
-    let (first, second) = blocks.split_at(blocks.len() / 2);
-    [first, second].map(|blocks| {
+    let (part, rest) = blocks.split_at((blocks.len() * part).div_ceil(len));
+    [rest, part].map(|blocks| {
         let mut rows: Vec<u32> = blocks.iter().cloned().flatten().map(|row| row as u32).collect();
         rows.sort_unstable();
         Class { rows, gap }
