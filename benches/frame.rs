@@ -16,7 +16,8 @@ use serde_json::json;
 
 const REFERENCE_FRAMES: usize = 600;
 const MILLIS_A_FRAME: u64 = 100;
-const LEAST_ROUNDS: usize = 5;
+/// With fewer, formats that run the same code differ by a tenth at 4K.
+const LEAST_ROUNDS: usize = 20;
 const LEAST_TIME: Duration = Duration::from_millis(100);
 
 fn main() -> Result<()> {

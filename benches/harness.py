@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 SECONDS_A_CASE = 0.3
+ROUNDS_A_FRAME = 20
 
 T = TypeVar("T")
 
@@ -76,7 +77,7 @@ def best_time(work: Callable[[], T], clock: Callable[[], float] = children_time,
 def time_a_frame(work: Callable[[Any], object], frames: Any) -> float:
     """The mean of each frame's least CPU time, with the frames delivered as in frame.rs."""
     buffer, least = frames[0].copy(), [float("inf")] * len(frames)
-    for _ in range(3):
+    for _ in range(ROUNDS_A_FRAME):
         for index, frame in enumerate(frames):
             buffer[:] = frame
             start = time.process_time()
