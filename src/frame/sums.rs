@@ -94,6 +94,9 @@ pub(super) fn add_plainly(area: Rectangle, sums: &mut [Sums; 4]) {
 /// The shortfalls of so many bytes fit in 32 bits. Four of the longest rows are no more.
 const BYTES_A_FOLD: usize = 1 << 18;
 
+/// Rows are fetched so far ahead, which covers the time that memory takes to answer.
+const BYTES_AHEAD: usize = 16 << 10;
+
 /// Each load starts on a period, so a lane always holds the same channel and no shuffle is needed.
 /// With a period of 3, the last lane or two of a vector go to waste. Rows go four at a time.
 #[inline(always)]
@@ -102,7 +105,7 @@ fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
     let (width, zero) = (S::u8s::LEN, S::u8s::splat(simd, 0));
     let step = width - (width % period).min(2);
     let last = len.saturating_sub(1) / step * step;
-    let reach = last + width;
+    let (reach, ahead) = (last + width, (BYTES_AHEAD / len.max(1)).clamp(4, 16) * stride);
     let tail: S::u8s = first_lanes(simd, len - last);
     let rows_a_fold = (BYTES_A_FOLD / len.max(1)) & !3;
     for top in (0..area.rows).step_by(rows_a_fold) {
@@ -117,7 +120,7 @@ fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
             let mut x = 0;
             while x < last {
                 lanes.add([load(simd, a, x), load(simd, b, x), load(simd, c, x), load(simd, d, x)]);
-                prefetch_rows(simd, rows, 4 * stride + x, stride);
+                prefetch_rows(simd, rows, ahead + x, stride);
                 x += step;
             }
             let [a, b, c, d]: [S::u8s; 4] = [
@@ -127,7 +130,7 @@ fn add_by_vectors<S: Simd>(simd: S, area: Rectangle, sums: &mut [Sums; 4]) {
                 load(simd, d, last),
             ];
             lanes.add([a & tail, b & tail, c & tail, d & tail]);
-            prefetch_rows(simd, rows, 4 * stride + last, stride);
+            prefetch_rows(simd, rows, ahead + last, stride);
             y += 4;
         }
         for y in y..bottom {
