@@ -72,10 +72,6 @@ pub fn scaled(frames: &[u8], gain: f32) -> Vec<u8> {
     frames.iter().map(|&value| (f32::from(value) * gain + 0.5) as u8).collect()
 }
 
-pub fn gaussian(rng: &mut fastrand::Rng) -> f32 {
-    (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos()
-}
-
 /// The binary under test.
 pub fn lenswatch() -> Command {
     Command::new(env!("CARGO_BIN_EXE_lenswatch"))

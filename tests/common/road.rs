@@ -1,8 +1,7 @@
 //! What a detector sees of a road, one frame a second.
 
 use fastrand::Rng;
-
-use super::gaussian;
+use lenswatch::stats::numeric::gaussian;
 
 pub const HOUR: usize = 3600;
 pub const DAY: usize = 24 * HOUR;

@@ -207,22 +207,14 @@ fn a_reference_of_one_frame_or_of_one_value_works() {
     }
 }
 
-/// Frames of a world with other embeddings, which the logits do not read, and `clarity`.
-fn changed(model: &mut Classifier, novelty: f32, clarity: f32, count: usize) -> Vec<Said> {
-    let usual = (model.novelty, model.clarity);
-    (model.novelty, model.clarity) = (novelty, clarity);
-    let frames = model.any(count);
-    (model.novelty, model.clarity) = usual;
-    frames
-}
-
 #[test]
 fn mild_harm_is_found_sooner_where_the_embeddings_lean_and_a_lean_alone_is_none() {
     let mut model = Classifier::new(10, 21);
     let baseline = learn(model.any(6000), 10.0);
     let mut delays = |novelty: f32, clarity: f32| {
+        (model.novelty, model.clarity) = (novelty, clarity);
         Vec::from_iter((0..21).map(|_| {
-            let events = watch(&baseline, changed(&mut model, novelty, clarity, 2000), 10.0);
+            let events = watch(&baseline, model.any(2000), 10.0);
             events.iter().find(|event| event.alert == Alert::ModelDegraded).map(|event| event.frame)
         }))
     };

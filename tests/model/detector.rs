@@ -4,7 +4,7 @@ use fastrand::Rng;
 use lenswatch::monitor::Alert;
 
 use crate::common::road::{DAY, HOUR, road};
-use crate::common::{Scene, json_lines, lenswatch, scaled};
+use crate::common::{Scene, scaled};
 use crate::world::*;
 
 /// Frames of which `share` have one box, with a score in `low..low + 0.1`.
@@ -51,9 +51,7 @@ fn a_worse_model_under_the_same_picture_says_that_the_picture_is_unchanged() {
     let mut call = |command: &str, low: f32| {
         let line = |said: &Said| serde_json::to_string(&said.detections).unwrap() + "\n";
         let lines = String::from_iter(boxes(rng, 1.0, low, 300).iter().map(line));
-        std::fs::write(folder.path().join("boxes.jsonl"), lines).unwrap();
-        let words = format!("{command} - --raw {} --fps 10 --detections boxes.jsonl", scene.raw());
-        json_lines(lenswatch().current_dir(&folder).args(words.split(' ')), &scene.frames(300))
+        call(folder.path(), command, "--detections", &lines, &scene.frames(300))
     };
     call("baseline -o site.lwb", 0.8);
     let events = call("run --baseline site.lwb", 0.5);
@@ -66,9 +64,7 @@ fn a_silence_counts_from_the_start_of_the_camera_fault_that_causes_it() {
     let (folder, mut scene) = (tempfile::tempdir().unwrap(), Scene::new(1));
     let (one, none) = (r#"[{"class":0,"score":0.9}]"#, "[]");
     let call = |command: &str, lines: &[&str], frames: &[u8]| {
-        std::fs::write(folder.path().join("boxes.jsonl"), lines.join("\n")).unwrap();
-        let words = format!("{command} - --raw 160x120:rgb24 --fps 10 --detections boxes.jsonl");
-        json_lines(lenswatch().current_dir(&folder).args(words.split(' ')), frames)
+        call(folder.path(), command, "--detections", &lines.join("\n"), frames)
     };
     call("baseline -o site.lwb", &[[one; 50], [none; 50]].concat().repeat(3), &scene.frames(300));
     let events = call("run --baseline site.lwb", &[none; 110], &scaled(&scene.frames(110), 0.03));

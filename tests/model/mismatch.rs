@@ -3,7 +3,7 @@
 use lenswatch::calibrate::{Recipe, Recorder, StoredBaseline};
 use lenswatch::monitor::Alert;
 
-use crate::common::{Scene, json_lines, lenswatch, scaled};
+use crate::common::{Scene, scaled};
 use crate::world::*;
 
 #[test]
@@ -37,9 +37,7 @@ fn a_wrong_set_up_is_named_and_is_never_drift() {
 fn a_wrong_model_stays_wrong_while_a_camera_fault_begins() {
     let (folder, mut scene) = (tempfile::tempdir().unwrap(), Scene::new(1));
     let call = |command: &str, row: &str, frames: &[u8]| {
-        std::fs::write(folder.path().join("logits.csv"), row.repeat(200)).unwrap();
-        let words = format!("{command} - --raw 160x120:rgb24 --fps 10 --logits logits.csv");
-        json_lines(lenswatch().current_dir(&folder).args(words.split(' ')), frames)
+        call(folder.path(), command, "--logits", &row.repeat(200), frames)
     };
     call("baseline -o site.lwb", "5,-2\n", &scene.frames(200));
     let frames = [scene.frames(100), scaled(&scene.frames(100), 0.03)].concat();

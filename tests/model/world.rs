@@ -1,14 +1,17 @@
 //! Simulated models, and a way to learn and watch their outputs.
 
 use std::borrow::Borrow;
+use std::path::Path;
 
 use fastrand::Rng;
 use lenswatch::calibrate::{Calibrated, Recipe, Recorder, StoredBaseline};
 use lenswatch::message::{EventMessage, Stamp};
 use lenswatch::monitor::{Alert, Change, Millis, Monitor, Observation, Settings};
 use lenswatch::outputs::{Classes, Detection, Outputs, Scale};
+pub use lenswatch::stats::numeric::gaussian;
+use serde_json::Value;
 
-pub use crate::common::gaussian;
+use crate::common::{json_lines, lenswatch};
 
 /// What a model said of one frame.
 #[derive(Clone, Default)]
@@ -147,6 +150,13 @@ pub fn watch(
         }
     }
     messages
+}
+
+/// What a command prints for a `Scene`'s frames, with `rows` as the file of the `outputs` option.
+pub fn call(folder: &Path, command: &str, outputs: &str, rows: &str, frames: &[u8]) -> Vec<Value> {
+    std::fs::write(folder.join("rows"), rows).unwrap();
+    let words = format!("{command} - --raw 160x120:rgb24 --fps 10 {outputs} rows");
+    json_lines(lenswatch().current_dir(folder).args(words.split(' ')), frames)
 }
 
 /// Each event as `+alert` or `-alert`.
